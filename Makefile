@@ -1,4 +1,4 @@
-# `make run` and `make test` set up what they need. docs/development.md describes every target.
+# `make run` and `make test` set up what they need. docs/reference/contributing.md describes the targets.
 
 PYTHON ?= python3
 LOGDIR ?= sample_logs
@@ -18,13 +18,16 @@ NNABLA := .venv-nnabla/.installed
 PEERS := .venv-peers/.installed
 NODE_MODULES := frontend/node_modules/.package-lock.json
 
-.PHONY: run test lint test-frontend test-python check-generated chromium frontend format samples bench clean
+.PHONY: run test test-quick lint test-frontend test-python check-generated chromium frontend format samples bench clean
 .NOTPARALLEL:
 
 run: $(RUNTIME)
 	$(BIN)/tensorboard --logdir "$(LOGDIR)" $(ARGS)
 
 test: lint test-frontend check-generated test-python
+
+test-quick: $(DEV)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow and not browser" $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check .

@@ -1,63 +1,89 @@
-"""Run the benchmarks and print a Markdown table. docs/performance.md gives the method."""
+"""Run the benchmarks and print Markdown tables. docs/reference/performance.md gives the method."""
 
 from __future__ import annotations
 
 import argparse
-import platform
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import psutil
-
-from benchmarks import cluster, nsys, reading, recording, server, timeline
+from benchmarks import cluster, nsys, prediction, reading, recording, server, timeline
 from benchmarks.bench import Bench, Row
+from benchmarks.measure import machine
+from scripts.docs.pages import ROOT, table, write_section
 
-BENCHMARKS: dict[str, Callable[[Bench], Iterable[Row]]] = {
-    "medium": reading.medium,
-    "large": reading.large,
-    "stacks": reading.stacks,
-    "growth": reading.growth,
-    "huge": reading.huge,
-    "damaged": reading.damaged,
-    "nsys": nsys.kernels,
-    "ranks": reading.ranks,
-    "latency": server.latency,
-    "listing": server.listing,
-    "timeline": timeline.windows,
-    "recording": recording.overhead,
-    "cluster": cluster.indexing,
-    "hta": reading.hta,
+_Tables = dict[str, dict[str, Callable[[Bench], Iterable[Row]]]]
+
+TABLES: _Tables = {
+    "opening": {
+        "medium": reading.medium,
+        "stacks": reading.stacks,
+        "hta": reading.hta,
+    },
+    "recording": {"recording": recording.overhead},
+    "accuracy": {"accuracy": prediction.accuracy},
+    "replay": {"replay": prediction.cost},
+    "timeline": {"timeline": timeline.windows},
+    "scale": {
+        "growth": reading.growth,
+        "huge": reading.huge,
+        "damaged": reading.damaged,
+        "nsys": nsys.kernels,
+        "ranks": reading.ranks,
+        "latency": server.latency,
+        "listing": server.listing,
+    },
+    "cluster": {"cluster": cluster.indexing},
 }
-_DEFAULT_TRACE = Path("sample_logs/synthetic-resnet18-gpu/synthetic-rank0.pt.trace.json.gz")
+"""The benchmarks, under the name of their table in the manual."""
+_ALL: _Tables = {**TABLES, "large": {"large": reading.large}}
+"""`large` runs only when it is named, since the other tool can need half an hour for it."""
+
+_HEADINGS = ("What", "Measured", "Result", "Target")
+_SAMPLE = ROOT / "sample_logs/synthetic-resnet18-gpu/synthetic-rank0.pt.trace.json.gz"
 
 
-def main() -> None:
+def _parse_arguments() -> argparse.Namespace:
+    names = dict.fromkeys([*_ALL, *(name for group in _ALL.values() for name in group)])
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
-    parser.add_argument("--trace", type=Path, default=_DEFAULT_TRACE, help="the trace to grow")
-    parser.add_argument(
-        "--grower",
-        type=Path,
-        help="another script to grow it: SOURCE OUT --copies N [--rank R --world-size W]",
-    )
+    parser.add_argument("--only", nargs="+", choices=names, default=TABLES, help="tables or rows")
+    parser.add_argument("--write", action="store_true", help="put the tables into the manual")
+    parser.add_argument("--trace", type=Path, default=_SAMPLE, help="the trace to grow")
     parser.add_argument("--peers", type=Path, help="a Python that has the other tools")
     parser.add_argument("--folder", type=Path, default=Path(".bench"), help="keeps the inputs")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks every input")
-    options = vars(parser.parse_args())
-    chosen = options.pop("only")
-    options["folder"] = options["folder"].resolve()
-    options["folder"].mkdir(parents=True, exist_ok=True)
-    bench = Bench(**options)
+    options = parser.parse_args()
+    if options.write and (options.trace, options.scale, options.repeats) != (_SAMPLE, 1, 3):
+        parser.error("the manual's figures are for the default --trace, --scale and --repeats")
+    if options.write and not set(options.only) <= set(TABLES):
+        parser.error(f"--write takes whole tables: {', '.join(TABLES)}")
+    return options
 
-    memory = psutil.virtual_memory().total / 2**30
-    print(f"{psutil.cpu_count()} cores, {memory:.0f} GiB, Python {platform.python_version()}\n")
-    print("| What | Measured | Result | Target | |\n|---|---|---|---|---|")
-    for name in chosen:
-        for row in BENCHMARKS[name](bench):
-            verdict = {True: "met", False: "**missed**", None: ""}[row.met]
-            cells = (row.what, row.measured, row.result, row.target, verdict)
-            print(f"| {' | '.join(cells)} |", flush=True)
+
+def _publish(name: str, rows: list[Row]) -> None:
+    text = f"{table(_HEADINGS, (row.cells for row in rows))}\n\nMeasured on {machine()}."
+    write_section(ROOT / "docs/reference/performance.md", name, text)
+    for row in rows:
+        if row.headline:
+            write_section(ROOT / "README.md", "speed", f"On {machine()}, {row.headline}.")
+
+
+def main() -> None:
+    options = _parse_arguments()
+    folder = options.folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.trace, folder, options.peers, options.repeats, options.scale)
+
+    print(f"{machine()}\n\n{table(_HEADINGS, [])}")
+    for table_name, benchmarks in _ALL.items():
+        rows = []
+        for name, benchmark in benchmarks.items():
+            if table_name in options.only or name in options.only:
+                for row in benchmark(bench):
+                    print(f"| {' | '.join(row.cells)} |", flush=True)
+                    rows.append(row)
+        if options.write and rows:
+            _publish(table_name, rows)
 
 
 if __name__ == "__main__":

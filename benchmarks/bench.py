@@ -6,7 +6,6 @@ import functools
 import hashlib
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -29,6 +28,13 @@ class Row:
     result: str
     target: str = ""
     met: bool | None = None
+    headline: str = ""
+    """The result in words, for the README."""
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        verdict = {True: ", met", False: ", **missed**", None: ""}[self.met]
+        return self.what, self.measured, self.result, self.target + verdict
 
 
 def at_least(what: str, measured: str, ratio: float, target: float, word: str) -> Row:
@@ -47,12 +53,11 @@ class Bench:
     """Keeps the inputs between runs."""
     peers: Path | None = None
     """A Python that has torch-tb-profiler and HolisticTraceAnalysis."""
-    grower: Path | None = None
     repeats: int = 3
     scale: float = 1.0
     """Shrinks every input, for trying the benchmarks themselves."""
 
-    def made(self, name: str, make: Callable[[Path], object]) -> Path:
+    def input_folder(self, name: str, make: Callable[[Path], object]) -> Path:
         """A folder that `make` has filled, now or in an earlier run."""
         folder = self.folder / f"{name}-{self._inputs_key}"
         if not folder.exists():
@@ -65,7 +70,7 @@ class Bench:
 
     @functools.cached_property
     def _inputs_key(self) -> str:
-        recipe = repr((self.grower, self.scale)).encode() + self.trace.read_bytes()
+        recipe = repr(self.scale).encode() + self.trace.read_bytes()
         return hashlib.sha256(recipe).hexdigest()[:8]
 
     @functools.cached_property
@@ -74,18 +79,16 @@ class Bench:
 
     def grow_to(self, out: Path, size: float, rank: tuple[int, int] | None = None) -> None:
         copies = max(1, round(size * self.scale / self._trace_bytes))
-        if self.grower is None:
-            grow.grow(self.trace, out, copies, rank)
-            return
-        flags = [f"--rank={rank[0]}", f"--world-size={rank[1]}"] if rank else []
-        command = [sys.executable, str(self.grower), str(self.trace), str(out), *flags]
-        subprocess.run([*command, f"--copies={copies}"], check=True)
+        grow.grow(self.trace, out, copies, rank)
 
     def grown(self, size: int, suffix: str = ".json") -> Path:
         """A trace of about this many bytes, unpacked, alone in its folder."""
         name = f"synthetic.pt.trace{suffix}"
         label = f"grown-{size // MB}{suffix}"
-        return self.made(label, lambda folder: self.grow_to(folder / name, size, (0, 1))) / name
+        return (
+            self.input_folder(label, lambda folder: self.grow_to(folder / name, size, (0, 1)))
+            / name
+        )
 
     def ranks(self, count: int, size: int) -> Path:
         def make(folder: Path) -> None:
@@ -95,7 +98,7 @@ class Bench:
             for rank, path in enumerate(paths):
                 path.write_bytes(b"%s%s%d%s" % (before, key, rank, after))
 
-        return self.made(f"ranks-{count}-{size // MB}", make)
+        return self.input_folder(f"ranks-{count}-{size // MB}", make)
 
     def new_cache(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="cache-", dir=self.folder)
@@ -114,6 +117,6 @@ class Bench:
         return once
 
     def in_turns(self, first: Callable[[], Cost], second: Callable[[], Cost]) -> tuple[Cost, Cost]:
-        """So that a change in the machine's speed falls on both alike."""
+        """Measure the two alternately, so that drift in the machine's speed affects both alike."""
         firsts, seconds = zip(*((first(), second()) for _ in range(self.repeats)), strict=True)
         return typical(firsts), typical(seconds)

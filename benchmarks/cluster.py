@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.bench import MB, Bench, Row, at_least, at_most
+from benchmarks.bench import GB, MB, Bench, Row, at_least, at_most
 from benchmarks.measure import Cost, Stopwatch, TreeMemory
 from tests.support.tensorboard import run_tensorboard
 
@@ -40,9 +40,19 @@ def _open_distributed(logdir: Path, cache: str, ranks: int) -> tuple[Cost, int]:
     return Cost(seconds, memory.peak_bytes / MB), read
 
 
+def _index_one(bench: Bench) -> Row:
+    trace = bench.grown(GB)
+    with bench.new_cache() as cache:
+        cost = bench.multiprof("index", trace, "--jobs=1", cache=cache)
+        size = sum(path.stat().st_size for path in Path(cache).rglob("*") if path.is_file())
+    what = f"Indexing one trace of {trace.stat().st_size / MB:,.0f} MB"
+    return Row(what, str(cost), f"{size / MB:,.0f} MB of cache")
+
+
 def indexing(bench: Bench) -> Iterator[Row]:
+    yield _index_one(bench)
     ranks = max(2, round(_RANKS * bench.scale))
-    logdir = bench.ranks(ranks, 15 * MB)
+    logdir = bench.ranks(ranks, 6 * MB)
     size = sum(path.stat().st_size for path in logdir.iterdir())
     with bench.new_cache() as cache:
         one = _index(bench, logdir, cache, 1).seconds

@@ -1,12 +1,16 @@
-"""Makes a large synthetic trace by laying copies of a real one end to end."""
+"""Makes a large synthetic trace by laying copies of a small one end to end."""
 
 from __future__ import annotations
 
 import gzip
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
+import numpy as np
+from isal import igzip
 
 # Times are microseconds and ids are counters, so one stride beyond both keeps the copies apart.
 _TIME = re.compile(rb'"ts":\s*(\d+)')
@@ -30,14 +34,19 @@ def grow(source: Path, out: Path, copies: int, rank: tuple[int, int] | None = No
     times = [time for time in map(int, _TIME.findall(events)) if time]
     time_stride = 2 * (max(times) - min(times)) + 1000
     pieces = _SHIFTED.split(events)
-    is_time = [key.startswith(b'"ts"') for key in pieces[1::3]]
-    numbers = list(map(int, pieces[2::3]))
-    id_stride = max((n for n, timed in zip(numbers, is_time, strict=True) if not timed), default=0)
-    strides = [time_stride if timed else id_stride for timed in is_time]
+    is_time = np.array([key.startswith(b'"ts"') for key in pieces[1::3]])
+    numbers = np.array(list(map(int, pieces[2::3])))
+    strides = np.where(is_time, time_stride, numbers[~is_time].max(initial=0))
 
-    with gzip.open(out, "wb", 1) if out.suffix == ".gz" else out.open("wb") as file:
+    # One formatting call for each copy is several times faster than joining its pieces.
+    pieces = [piece.replace(b"%", b"%%") for piece in pieces]
+    pieces[2::3] = [b"%d"] * len(numbers)
+    template = b"".join(pieces)
+
+    opener: Callable[..., BinaryIO] = igzip.open if out.suffix == ".gz" else open
+    with opener(out, "wb") as file:
         file.write(msgspec.json.encode({"synthetic": True, **header})[:-1] + b',"traceEvents":[')
         for copy in range(copies):
-            pieces[2::3] = [b"%d" % (n + copy * s) for n, s in zip(numbers, strides, strict=True)]
-            file.write(b"," * bool(copy) + b"".join(pieces))
+            shifted = (numbers + copy * strides).tolist()
+            file.write(b"," * bool(copy) + template % tuple(shifted))
         file.write(b"]}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,6 @@ from statistics import median
 import psutil
 
 _POLL_SECONDS = 0.05
-_MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class CommandFailedError(Exception):
@@ -31,6 +32,14 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
+
+
+def machine() -> str:
+    """This machine's hardware in a few words, to publish beside a figure."""
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    cores = f"{psutil.cpu_count()} {model[1] if model else platform.machine()} cores"
+    memory = psutil.virtual_memory().total / 2**30
+    return f"{cores} with {memory:.0f} GiB and Python {platform.python_version()}"
 
 
 def typical(costs: Sequence[Cost]) -> Cost:
@@ -98,10 +107,10 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
         with TreeMemory(launcher.pid, with_root=False) as memory:
             launcher.wait()
         if launcher.returncode:
-            last_words = log.read_text(errors="replace").strip().splitlines()[-1:]
-            raise CommandFailedError(f"{Path(command[0]).name} failed: {''.join(last_words)}")
+            last_line = log.read_text(errors="replace").strip().splitlines()[-1:]
+            raise CommandFailedError(f"{Path(command[0]).name} failed: {''.join(last_line)}")
         seconds, largest = report.read_text().split()
-    return Cost(float(seconds), max(memory.peak_bytes, int(largest) * _MAXRSS_UNIT) / 1e6)
+    return Cost(float(seconds), max(memory.peak_bytes, int(largest) * 1024) / 1e6)
 
 
 class Stopwatch:

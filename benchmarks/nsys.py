@@ -44,7 +44,7 @@ def _write_export(path: Path, kernels: int) -> None:
 
 def kernels(bench: Bench) -> Iterator[Row]:
     count, name = round(1_000_000 * bench.scale), "synthetic.sqlite"
-    export = bench.made("nsys", lambda folder: _write_export(folder / name, count)) / name
+    export = bench.input_folder("nsys", lambda folder: _write_export(folder / name, count)) / name
     ours, sql = bench.in_turns(
         bench.cold("kernels", export),
         lambda: measure([sys.executable, "-c", _RUN_SQL, export, _SQL]),

@@ -29,6 +29,7 @@ TraceAnalysis(trace_files={0: name}, trace_dir=folder).get_gpu_kernel_breakdown(
 
 
 @functools.cache
+@functools.cache
 def peer_cost(python: Path | None, peer: str, trace: Path) -> Cost | str:
     """Its cost, or why there is none."""
     if python is None:

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.bench import GB, MB, Bench, Row, at_least, at_most
@@ -33,6 +34,7 @@ def _against_peer(
     run: Callable[[], Cost],
     speed: float,
     memory: float | None = None,
+    is_headline: bool = False,
 ) -> Iterator[Row]:
     ours, peer = _around_peer(bench, TORCH_TB_PROFILER, trace, run)
     measured = f"{ours}; {TORCH_TB_PROFILER} {peer}"
@@ -40,8 +42,13 @@ def _against_peer(
         yield Row(what, measured, "not compared")
         return
     yield at_least(f"{what}: time", measured, peer.seconds / ours.seconds, speed, "faster")
-    if memory is not None:
-        yield at_least(f"{what}: memory", "", peer.megabytes / ours.megabytes, memory, "less")
+    if memory is None:
+        return
+    row = at_least(f"{what}: memory", "", peer.megabytes / ours.megabytes, memory, "less")
+    if is_headline:
+        headline = f"a synthetic trace of {what} opens in {ours}; {TORCH_TB_PROFILER} takes {peer}"
+        row = replace(row, headline=headline)
+    yield row
 
 
 def _size(trace: Path) -> str:
@@ -50,11 +57,12 @@ def _size(trace: Path) -> str:
 
 def medium(bench: Bench) -> Iterator[Row]:
     trace = bench.grown(200 * MB)
-    yield from _against_peer(bench, _size(trace), trace, bench.cold("overview", trace), 12, 8)
+    run = bench.cold("overview", trace)
+    yield from _against_peer(bench, _size(trace), trace, run, 12, 8, is_headline=True)
     with bench.new_cache() as cache:
         again = functools.partial(bench.multiprof, "overview", trace, cache=cache)
         again()
-        yield from _against_peer(bench, "From the cache", trace, again, 50)
+        yield from _against_peer(bench, f"{_size(trace)}, again from the cache", trace, again, 50)
 
 
 def large(bench: Bench) -> Iterator[Row]:
@@ -63,13 +71,13 @@ def large(bench: Bench) -> Iterator[Row]:
 
 
 def hta(bench: Bench) -> Iterator[Row]:
-    for trace in (bench.grown(200 * MB), bench.grown(GB)):
-        ours, peer = _around_peer(bench, HTA, trace, bench.cold("overview", trace))
-        result = "not compared"
-        if isinstance(peer, Cost):
-            speed, memory = peer.seconds / ours.seconds, peer.megabytes / ours.megabytes
-            result = f"{speed:.3g}× faster, {memory:.3g}× less memory"
-        yield Row(f"{_size(trace)} against {HTA}", f"{ours}; {HTA} {peer}", result)
+    trace = bench.grown(200 * MB)
+    ours, peer = _around_peer(bench, HTA, trace, bench.cold("overview", trace))
+    result = "not compared"
+    if isinstance(peer, Cost):
+        speed, memory = peer.seconds / ours.seconds, peer.megabytes / ours.megabytes
+        result = f"{speed:.3g}× faster, {memory:.3g}× less memory"
+    yield Row(f"{_size(trace)} against {HTA}", f"{ours}; {HTA} {peer}", result)
 
 
 def stacks(bench: Bench) -> Iterator[Row]:
@@ -77,7 +85,7 @@ def stacks(bench: Bench) -> Iterator[Row]:
         command = [sys.executable, "-m", "benchmarks.record_stacks", str(folder / "trace.json")]
         subprocess.run([*command, str(round(55 * MB * bench.scale))], check=True)
 
-    trace = bench.made("stacks", record) / "trace.json"
+    trace = bench.input_folder("stacks", record) / "trace.json"
     what = f"Recorded with stacks and shapes, {_size(trace)}"
     yield from _against_peer(bench, what, trace, bench.cold("overview", trace), 10)
 
@@ -106,7 +114,7 @@ def damaged(bench: Bench) -> Iterator[Row]:
         )
         (folder / clean.name).write_bytes(text)
 
-    broken = bench.made("damaged", damage) / clean.name
+    broken = bench.input_folder("damaged", damage) / clean.name
     before, after = bench.in_turns(bench.cold("overview", clean), bench.cold("overview", broken))
     what = "One damaged name in 1,000 against clean"
     yield at_most(what, f"{after}; {before}", after.seconds / before.seconds, 3)
@@ -115,4 +123,5 @@ def damaged(bench: Bench) -> Iterator[Row]:
 def ranks(bench: Bench) -> Iterator[Row]:
     runs = [bench.cold("distributed", bench.ranks(count, 200 * MB)) for count in (1, 8)]
     one, eight = bench.in_turns(*runs)
-    yield at_most("8 ranks against one", f"{eight}; {one}", eight.seconds / one.seconds, 5)
+    what = "`multiprof distributed` on 8 ranks of 200 MB, against one"
+    yield at_most(what, f"{eight}; {one}", eight.seconds / one.seconds, 5)

@@ -14,7 +14,7 @@ from benchmarks.measure import Cost, measure
 
 _JOB = Path(__file__).with_name("recorded_job.py")
 _WAIT, _WARMUP, _ACTIVE = 2, 3, 12
-_PAIRS = 60
+_PAIRS = 40
 _WHOLE_RUN_STEPS = 200
 _TARGET = 1.1
 

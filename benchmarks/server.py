@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.bench import GB, MB, Bench, Row, at_most
 from benchmarks.measure import Stopwatch
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import Root, Scanner
 from tests.support.tensorboard import TensorBoard, run_tensorboard
 
@@ -68,7 +68,7 @@ def listing(bench: Bench) -> Iterator[Row]:
             path = run / f"worker{number % 8}.pt.trace.json"
             (shutil.copy if number < _CHANGED else os.link)(trace, path)
 
-    logdir = bench.made("many", link)
+    logdir = bench.input_folder("many", link)
     opened: set[str] = set()
 
     def note_opening(event: str, arguments: tuple[object, ...]) -> None:

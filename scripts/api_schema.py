@@ -7,12 +7,14 @@ from typing import Any
 
 import msgspec
 
-from tensorboard_multiprof.views import VIEWS
-from tensorboard_multiprof.web import messages
+from tensorboard_multiprof.analysis.views import VIEWS
+from tensorboard_multiprof.engine.service import Loading, ProfileList
+from tensorboard_multiprof.web.app import Failure
+from tensorboard_multiprof.web.tables import Page
 
 Schema = dict[str, Any]
 
-MESSAGES = (messages.ProfileList, messages.Page, messages.Loading, messages.Failure)
+MESSAGES = (ProfileList, Page, Loading, Failure)
 
 
 def record(properties: dict[str, Schema]) -> Schema:

@@ -25,5 +25,25 @@ class UsageError(MultiprofError):
     """A request or command that makes no sense, such as an unknown column or profile."""
 
 
+class NoSpaceError(MultiprofError):
+    """A temporary or cache folder is full. The input is fine, and may be read again later."""
+
+
+class NotFoundError(UsageError):
+    """No such path, profile or run."""
+
+
+class UnreadableError(MultiprofError):
+    """The file cannot be opened or fetched now. A later attempt may succeed."""
+
+
+class WorkerDiedError(MultiprofError):
+    """The process that worked on the profile ended without an answer."""
+
+
+class InternalError(MultiprofError):
+    """A fault in this package rather than in the input."""
+
+
 class ProfileWarning(UserWarning):
     """Something in a profile was repaired, was left out or may mislead."""

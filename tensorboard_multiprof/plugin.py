@@ -15,7 +15,7 @@ from typing import Any
 from tensorboard.plugins import base_plugin
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9.]*://")
-_ACTIVE_PATIENCE_SECONDS = 0.2
+_ACTIVE_TIMEOUT_SECONDS = 0.2
 
 
 class MultiprofPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
@@ -56,7 +56,7 @@ class MultiprofLoader(base_plugin.TBLoader):  # type: ignore[misc]
             raise base_plugin.FlagsError("--multiprof_workers must be at least 1")
         if flags.multiprof_cache_dir:
             from tensorboard_multiprof.errors import UsageError
-            from tensorboard_multiprof.store.cache import Cache
+            from tensorboard_multiprof.store.cache.cache import Cache
 
             # From `load`, the error would only make the tab vanish.
             try:
@@ -65,10 +65,10 @@ class MultiprofLoader(base_plugin.TBLoader):  # type: ignore[misc]
                 raise base_plugin.FlagsError(f"--multiprof_cache_dir: {error}") from None
 
     def load(self, context: Any) -> MultiprofPlugin:
+        from tensorboard_multiprof.analysis.views import VIEWS
         from tensorboard_multiprof.engine.pool import Pool
         from tensorboard_multiprof.engine.service import Service
         from tensorboard_multiprof.store.discovery import Root
-        from tensorboard_multiprof.views import VIEWS
         from tensorboard_multiprof.web.app import STATIC_FILES, Application
 
         def flag(name: str) -> Any:
@@ -84,7 +84,7 @@ class MultiprofLoader(base_plugin.TBLoader):  # type: ignore[misc]
         routes = ["/api/*", *(f"/{name}" for name in STATIC_FILES)]
         return MultiprofPlugin(
             dict.fromkeys(routes, Application(service, VIEWS)),
-            lambda: service.may_have_profiles(_ACTIVE_PATIENCE_SECONDS),
+            lambda: service.is_active(_ACTIVE_TIMEOUT_SECONDS),
         )
 
 

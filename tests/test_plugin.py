@@ -34,6 +34,7 @@ def snapshot(folder):
     }
 
 
+@pytest.mark.slow
 def test_named_logdirs_under_a_prefix_stay_untouched_and_workers_die_with_the_server(
     tmp_path, tmp_path_factory, cache_dir
 ):
@@ -67,11 +68,23 @@ def test_named_logdirs_under_a_prefix_stay_untouched_and_workers_die_with_the_se
 
 def is_worker(process):
     try:
-        return "tensorboard_multiprof.worker" in process.cmdline()
+        return "tensorboard_multiprof.engine.worker" in process.cmdline()
     except psutil.Error:
         return False
 
 
+@pytest.mark.slow
+def test_it_is_active_in_an_empty_logdir_until_other_files_arrive(tmp_path):
+    (tmp_path / ".gitkeep").touch()
+    (tmp_path / "run").mkdir()
+    with run_tensorboard("--logdir", tmp_path) as board:
+        wait_for(lambda: not board.api("list")["scanning"], "the first scan")
+        assert is_active(board)
+        (tmp_path / "run" / "events.out.tfevents.1.host").touch()
+        wait_for(lambda: not is_active(board), "the tab to step aside")
+
+
+@pytest.mark.slow
 def test_new_changed_and_removed_files_are_picked_up(tmp_path):
     logdir = tmp_path / "not-yet"
     with run_tensorboard("--logdir", "not-yet", cwd=tmp_path) as board:

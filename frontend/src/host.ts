@@ -54,13 +54,13 @@ export function linkTo(state: UrlState): string {
 }
 
 export function writeState(state: UrlState, history: "push" | "replace"): void {
-  // Our hash names our tab, so writing it from behind another dashboard would switch to ours.
+  // The hash names our dashboard, so writing it while another is shown would switch to ours.
   if (!isShown()) return;
   const target = outer().history;
   try {
     target[history === "push" ? "pushState" : "replaceState"](target.state, "", linkTo(state));
   } catch {
-    // Sandboxes and rate limits refuse this. The view works on without its address.
+    // A sandbox or a rate limit may refuse this. The page works without updating the URL.
   }
 }
 
@@ -87,5 +87,5 @@ export function onReload(listener: () => void): void {
 /** Inside Jupyter or VS Code, whose frame may drop a download without a sign. */
 export const isEmbedded = (): boolean => outer() !== window.top;
 
-/** Behind another dashboard our frame lives on with no height. */
+/** While another dashboard is shown, our frame has no height. */
 export const isShown = (): boolean => window.innerHeight > 0;

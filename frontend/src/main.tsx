@@ -11,15 +11,17 @@ import { followProfiles } from "./state/profiles";
 import { followTheme } from "./state/theme";
 import { followUrl } from "./state/url";
 import { TABS } from "./tabs";
+// Last, since it overrides the others.
+import "./styles/narrow.css";
 
 export interface Options {
   /** Answers in place of the server. The page must then hold index.css itself. */
   transport?: Transport;
   /** The ids of the tabs to offer; by default all. */
   tabs?: readonly string[];
-  /** Keys of the address that hold wherever it lacks them. */
+  /** Defaults for keys that the URL lacks. */
   state?: UrlState;
-  /** Stands beside "Copy link". */
+  /** Shown beside "Copy link". */
   note?: ComponentChildren;
 }
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 
-from tensorboard_multiprof.cli.base import BAD_INPUT, Command
+from tensorboard_multiprof.cli.base import BAD_INPUT, DONE, Command
+from tensorboard_multiprof.common.terminal import use_ascii_fallback
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.version import VERSION
 
@@ -33,7 +36,7 @@ def _commands() -> Iterator[Command]:
 
 
 def _find(name: str) -> Command | None:
-    """Imports no more than it must: all commands take longer to import than a cached answer."""
+    """Imports only what it must: importing every command takes longer than a cached answer."""
     if name in _OWN_MODULES:
         return _own_command(name)
     return next((command for command in _commands() if command.name == name), None)
@@ -57,25 +60,39 @@ def _parser(commands: Iterable[Command]) -> argparse.ArgumentParser:
     return parser
 
 
+def _exit_cleanly(number: int, frame: object) -> None:
+    """Like Ctrl-C, this removes partial and temporary files on its way out."""
+    signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the cleanup short.
+    sys.exit(128 + number)
+
+
+def _catch_termination() -> ExitStack:
+    restore = ExitStack()
+    if threading.current_thread() is threading.main_thread():
+        for number in signal.Signals:
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                restore.callback(signal.signal, number, signal.signal(number, _exit_cleanly))
+    return restore
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     wanted = _find(words[0]) if words else None
     arguments = _parser([wanted] if wanted else _commands()).parse_args(words)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    use_ascii_fallback(sys.stdout, sys.stderr)
     try:
-        status: int = arguments.execute(arguments)
+        with _catch_termination():
+            status: int | None = arguments.execute(arguments)
         sys.stdout.flush()
-        return status
+        return status or DONE
     except BrokenPipeError:
         # Python flushes once more at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except (MultiprofError, OSError) as error:
-        from tensorboard_multiprof.cli.printing import printable
+        from tensorboard_multiprof.export.printing import escape_controls
 
-        lines = (printable(line) for line in str(error).split("\n"))
+        lines = (escape_controls(line) for line in str(error).split("\n"))
         print("multiprof:", "\n".join(lines), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:

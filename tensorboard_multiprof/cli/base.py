@@ -14,5 +14,5 @@ class Command:
     name: str
     summary: str
     add_arguments: Callable[[argparse.ArgumentParser], None]
-    execute: Callable[[argparse.Namespace], int]
-    """Returns the exit status."""
+    execute: Callable[[argparse.Namespace], int | None]
+    """Returns the exit status, or None for DONE."""

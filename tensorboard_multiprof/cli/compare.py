@@ -4,37 +4,31 @@ from __future__ import annotations
 
 import argparse
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from tensorboard_multiprof.analysis.comparison.changes import GROUPINGS
 from tensorboard_multiprof.analysis.comparison.wording import format_ratio
-from tensorboard_multiprof.choice import choose_profile
-from tensorboard_multiprof.cli import command
+from tensorboard_multiprof.analysis.views import VIEWS
+from tensorboard_multiprof.cli import options
+from tensorboard_multiprof.cli import rows as row_options
 from tensorboard_multiprof.cli.base import BAD_INPUT, DONE, GATE_FAILED, Command
-from tensorboard_multiprof.cli.blocks import Block, Paragraph, Table
-from tensorboard_multiprof.cli.printing import print_result, printable
-from tensorboard_multiprof.engine import Workspace, parse_parameters
-from tensorboard_multiprof.views import VIEWS
-
-Result = Mapping[str, Any]
+from tensorboard_multiprof.common.units import clip
+from tensorboard_multiprof.engine import Workspace
+from tensorboard_multiprof.engine.sides import choose_side
+from tensorboard_multiprof.export.blocks import Block, DisplayTable, Paragraph, Result
+from tensorboard_multiprof.export.printing import print_remarks, print_result
+from tensorboard_multiprof.knowledge.kernel_names import without_boilerplate
 
 _VIEW = VIEWS["compare"]
 _ROLES = ("baseline", "candidate")
 _DEFAULT_ROWS = 10
-_NAME_LETTERS = 110
+_NAME_LENGTH = 110
 _MAIN_TABLES = ("operator", "shape", "kernel", "module", "function")
-_EXIT_STATUS = {
-    "passed": DONE,
-    "failed": GATE_FAILED,
-    "undecided": BAD_INPUT,
-}
+_EXIT_STATUS = {"passed": DONE, "failed": GATE_FAILED, "undecided": BAD_INPUT}
 
 
 def _percentage(text: str) -> Fraction:
@@ -62,30 +56,18 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit with 1 if the candidate is slower by more than this, such as 5%%, "
         "and with 2 if that cannot be told",
     )
-    command.add_parameters(parser, _VIEW.parameters)
-    command.add_cache_dir(parser)
-    command.add_format(parser)
-    command.add_limit(parser, _DEFAULT_ROWS)
-
-
-def _side(workspace: Workspace, path: str, wanted: str | None, role: str) -> str:
-    """A profile's id, or `run:<name>`."""
-    profiles = workspace.profiles()
-    runs = {info.run for info in profiles}
-    if wanted is None and len(runs) == 1:
-        return f"run:{runs.pop()}"
-    if wanted is not None and (run := wanted.removeprefix("run:")) in runs:
-        return f"run:{run}"
-    return choose_profile(profiles, path, wanted, how=f"--{role} ID or RUN")[0].id
+    options.add_parameters(parser, _VIEW.parameters)
+    options.add_cache_dir(parser)
+    options.add_format(parser)
+    options.add_limit(parser, _DEFAULT_ROWS)
+    row_options.add_arguments(parser)
 
 
 def _gate(result: Result, limit: Fraction) -> dict[str, Any]:
     allowed = f"{float(limit * 100):g}%"
     was, now = (result[role] for role in _ROLES)
-    if result["ratio"] is None:
-        status, reason = "undecided", "there is no ratio"
-    elif result["basis"] == "mixed":
-        status, reason = "undecided", f"{was['basis_name']} and {now['basis_name']} do not compare"
+    if result["undecided"]:
+        status, reason = "undecided", result["undecided"]
     elif Fraction(now["time_ns"], was["time_ns"]) <= 1 + limit:
         status, reason = "passed", f"the candidate is not slower by more than {allowed}"
     elif result["verdict"] == "unclear":
@@ -96,12 +78,11 @@ def _gate(result: Result, limit: Fraction) -> dict[str, Any]:
 
 
 def _clipped(text: str) -> str:
-    text = text.removeprefix("void ").replace("at::native::", "")
-    return text if len(text) <= _NAME_LETTERS else f"{text[: _NAME_LETTERS - 1]}…"
+    return clip(without_boilerplate(text), _NAME_LENGTH)
 
 
 def _changed_shapes(row: Result) -> str | None:
-    """Each size that changed stands after what it was: `[16, 8, 3→15]`."""
+    """Shows both values of each size that changed, as in `[16, 8, 3→15]`."""
     if not row["shapes"]:
         return None
     # Shapes are paired only where they differ in nothing but sizes.
@@ -112,13 +93,15 @@ def _changed_shapes(row: Result) -> str | None:
     return _clipped(re.sub(r"(, \[\])+\]$", "]", text))
 
 
-def _readable_row(row: Result) -> Result:
+def _readable_row(row: Result, per_call: bool) -> Result:
     calls = [f"{row[f'{role}_calls'] or 0:,g}" for role in _ROLES]
+    ratio = row["ratio_per_call"]
     return {
         "name": _clipped(row["name"]),
         "shapes": _changed_shapes(row),
         **{name: row[name] for name in ("baseline_ns", "candidate_ns", "change_ns", "share")},
         "calls": None if calls == ["0", "0"] else " → ".join(dict.fromkeys(calls)),
+        "ratio_per_call": format_ratio(ratio) if per_call and ratio else None,
         "status": row["status"] or ("partial name" if row["note"] else None),
     }
 
@@ -129,6 +112,8 @@ def _readable_side(role: str, path: str, side: Result) -> Result:
         "path": path,
         "time_ns": side["time_ns"],
         "steps": len(side["steps"]) or None,
+        "step_mark": side["step_mark"]
+        and side["step_mark"] + " (inferred)" * side["steps_inferred"],
         "hardware": ", ".join(side["hardware"]) or None,
         "pooling": side["pooling"],
     }
@@ -137,7 +122,7 @@ def _readable_side(role: str, path: str, side: Result) -> Result:
 def _changes(table: Result, limit: int) -> Iterator[Block]:
     rows = table["rows"][:limit] if limit > 0 else table["rows"]
     title = f"{GROUPINGS[table['group_by']]}: {table['rows_statistic']}"
-    yield Table(title, [_readable_row(row) for row in rows])
+    yield DisplayTable(title, [_readable_row(row, bool(table["undecided"])) for row in rows])
     if rest := table["rows"][len(rows) :]:
         counts = Counter(row["status"] for row in rest if row["status"])
         kinds = ", ".join(f"{count:,} {status}" for status, count in counts.items())
@@ -151,13 +136,18 @@ def _layout(
 ) -> Iterator[Block]:
     """The limit is for the ranked tables alone: a waterfall cut short would not add up."""
     yield Paragraph(result["headline"], strong=True)
-    if result["ratio"] is not None:
+    if not result["undecided"]:
         yield Paragraph(f"Ratio {format_ratio(result['ratio'])}. {result['noise']}")
     if result["gate"]:
         yield Paragraph(result["gate"]["message"], strong=True)
     sides = zip(_ROLES, paths, strict=True)
-    yield Table(None, [_readable_side(role, path, result[role]) for role, path in sides])
-    yield Table(f"Change in {result['waterfall_statistic']}", result["waterfall"])
+    yield DisplayTable(None, [_readable_side(role, path, result[role]) for role, path in sides])
+    yield DisplayTable(f"Change in {result['waterfall_statistic']}", result["waterfall"])
+    if fixed := result["fixed"]:
+        yield Paragraph(fixed["headline"], strong=True)
+        yield from (
+            Paragraph(f"- {row['message']} Assumed: {row['assumed']}") for row in fixed["rows"]
+        )
     for table in tables:
         if table["group_by"]:
             yield from _changes(table, limit)
@@ -165,45 +155,35 @@ def _layout(
 
 def _execute(arguments: argparse.Namespace) -> int:
     paths = arguments.baseline_path, arguments.candidate_path
-    given = command.given_parameters(_VIEW, arguments)
+    given = options.given_parameters(_VIEW, arguments)
     with (
         Workspace(paths[0], arguments.cache_dir) as before,
         Workspace(paths[1], arguments.cache_dir) as after,
-        command.progress_bar("Reading") as progress,
     ):
-        baseline = _side(before, paths[0], arguments.baseline, "baseline")
-        candidate = _side(after, paths[1], arguments.candidate, "candidate")
-
-        def ask(**more: str) -> Any:
-            parameters = parse_parameters(_VIEW, {**given, **more})
-            return msgspec.json.decode(
-                after.answer(
-                    _VIEW,
-                    parameters,
-                    candidate,
-                    baseline=baseline,
-                    baseline_from=before,
-                    progress=progress,
-                )
-            )
-
-        tables = [result := ask()]
+        baseline = choose_side(before, paths[0], arguments.baseline, "--baseline ID or RUN")
+        candidate = choose_side(after, paths[1], arguments.candidate, "--candidate ID or RUN")
+        target = options.Target(after, candidate)
+        ask = partial(target.ask, _VIEW, baseline=baseline, baseline_from=before)
+        tables = [result := ask(given)]
+        marks = {name: value for name, value in given.items() if name.endswith("step_mark")}
+        result["fixed"] = None
+        if result["basis"] == "step" and not result["undecided"]:
+            fixed = target.ask(VIEWS["fixed"], marks, baseline=baseline, baseline_from=before)
+            result["fixed"] = fixed if fixed["rows"] else None
         if arguments.format in ("table", "markdown") and not arguments.group_by:
             others = [name for name in result["groupings"][1:] if name in _MAIN_TABLES]
-            tables += [ask(group_by=name) for name in others]
-        scanning = msgspec.to_builtins([*before.warnings, *after.warnings])
+            tables += [ask({**given, "group_by": name}) for name in others]
 
-    notices = [*(notice for table in tables for notice in table["warnings"]), *scanning]
-    result["warnings"] = list({notice["message"]: notice for notice in notices}.values())
+    for table in tables:
+        table.update(row_options.arranged({"rows": table["rows"]}, arguments))
+    notices = (notice for table in tables for notice in table["warnings"])
+    result["warnings"] = options.warnings_of(*notices, *before.warnings)
     limit = arguments.fail_above
     gate = result["gate"] = None if limit is None else _gate(result, limit)
-    print_result(result, arguments.format, partial(_layout, paths, tables, arguments.limit))
+    print_result(result, arguments.format, _layout(paths, tables, arguments.limit, result))
     status = DONE if gate is None else _EXIT_STATUS[gate["status"]]
     if gate and status != DONE:
-        sys.stdout.flush()
-        print(
-            printable(f"multiprof: {' against '.join(paths)}: {gate['message']}"), file=sys.stderr
-        )
+        print_remarks([f"multiprof: {' against '.join(paths)}: {gate['message']}"])
     return status
 
 

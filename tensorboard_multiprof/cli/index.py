@@ -5,41 +5,32 @@ from __future__ import annotations
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
 
 import msgspec
 
-from tensorboard_multiprof.cli import command
-from tensorboard_multiprof.cli.base import DONE, Command
-from tensorboard_multiprof.cli.blocks import Block, Paragraph
-from tensorboard_multiprof.cli.printing import print_result
+from tensorboard_multiprof.cli import options
+from tensorboard_multiprof.cli.base import Command
 from tensorboard_multiprof.engine import Workspace
 from tensorboard_multiprof.errors import MultiprofError, UsageError
+from tensorboard_multiprof.export.blocks import Paragraph
+from tensorboard_multiprof.export.printing import print_result
 from tensorboard_multiprof.model import Notice
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    command.add_path(parser, one_profile=False)
+    options.add_path(parser, one_profile=False)
     parser.add_argument(
         "--jobs", type=int, metavar="N", help="local processes (default: one for each core)"
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
-    command.add_format(parser)
-
-
-def _layout(result: Mapping[str, Any]) -> Iterator[Block]:
-    yield Paragraph(
-        f"{result['cache']}: {result['indexed']:,} indexed, {result['cached']:,} there already, "
-        f"{result['failed']:,} failed."
-    )
+    options.add_format(parser)
 
 
 def _say_waiting() -> None:
     print("multiprof: the cluster has no worker yet; waiting for one", file=sys.stderr, flush=True)
 
 
-def _execute(arguments: argparse.Namespace) -> int:
+def _execute(arguments: argparse.Namespace) -> None:
     from tensorboard_multiprof.engine import cluster, indexing
 
     if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
@@ -49,7 +40,7 @@ def _execute(arguments: argparse.Namespace) -> int:
         execute = cluster.on_cluster(arguments.scheduler, _say_waiting)
     with (
         Workspace(arguments.path, arguments.cache_dir) as workspace,
-        command.progress_bar("Indexing") as progress,
+        options.progress_bar("Indexing") as progress,
     ):
         rows = indexing.index(workspace, execute, progress)
     failures = [Notice("not-indexed", row.error) for row in rows if row.error]
@@ -62,8 +53,9 @@ def _execute(arguments: argparse.Namespace) -> int:
         "rows": rows,
         "warnings": [*workspace.warnings, *failures],
     }
-    print_result(msgspec.to_builtins(result), arguments.format, _layout)
-    return DONE
+    summary = "{cache}: {indexed:,} indexed, {cached:,} there already, {failed:,} failed."
+    blocks = [Paragraph(summary.format_map(result))]
+    print_result(msgspec.to_builtins(result), arguments.format, blocks)
 
 
 COMMAND = Command("index", "Fill the cache ahead of viewing", _add_arguments, _execute)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from tensorboard_multiprof.cli import diagnosis_layouts
-from tensorboard_multiprof.cli.blocks import Block, Layout, Paragraph, Table, format_cell
-from tensorboard_multiprof.export.columns import heading
+from tensorboard_multiprof.cli.rows import tables_of
+from tensorboard_multiprof.common.units import format_duration
+from tensorboard_multiprof.export.blocks import (
+    Block,
+    DisplayTable,
+    Paragraph,
+    Result,
+    format_cell,
+    heading,
+)
 from tensorboard_multiprof.export.tables import flatten
-
-Result = Mapping[str, Any]
 
 
 def _figures(values: Result, *names: str) -> Iterator[Block]:
@@ -20,45 +24,133 @@ def _figures(values: Result, *names: str) -> Iterator[Block]:
 
 
 def _every_table(result: Result) -> Iterator[Block]:
-    if result.get("headline"):
-        yield Paragraph(result["headline"], strong=True)
-    for name, value in result.items():
-        if name != "warnings" and isinstance(value, list) and value and isinstance(value[0], dict):
-            yield Table(None if name == "rows" else heading(name), value)
+    for name, rows in tables_of(result).items():
+        yield DisplayTable(None if name == "rows" else heading(name), rows)
     yield from _figures(result, *(name for name in result if name.endswith(("_ns", "_bytes"))))
 
 
 def profile_list(result: Result) -> Iterator[Block]:
     rows = result["rows"]
-    yield Table(None, rows, ["id", "run", "worker", "span", "source", "size_bytes"])
+    yield DisplayTable(None, rows, ["id", "run", "worker", "span", "source", "size_bytes"])
     yield from (Paragraph(f"{row['id']}: {row['error']}") for row in rows if row["error"])
-    if not rows:
-        yield Paragraph("No profiles were found.")
 
 
 def _overview(result: Result) -> Iterator[Block]:
-    yield Paragraph(result["headline"], strong=True)
     if device := result["device"]:
-        shown = ["index", "name", "utilization", "total_ns", "busy_ns", "exposed_communication_ns"]
-        yield Table("Devices", [{**use["device"], **use} for use in device["devices"]], shown)
+        times = ["total_ns", "busy_ns", "exposed_communication_ns"]
+        uses = [{**use["device"], **use} for use in device["devices"]]
+        yield DisplayTable("Devices", uses, ["process", "index", "name", "utilization", *times])
         if device["unattributed_ns"]:
             yield from _figures(device, "unattributed_ns")
     if typical := result["typical"]:
-        name = "Mean" if typical["basis"] == "steps" else "Whole trace"
+        span = "Device's active span" if device else "Whole trace"
+        name = "Mean" if typical["basis"] == "steps" else span
         parts = flatten({"breakdown_ns": typical["breakdown_ns"]})
         rows = [{"name": name, **typical}, *result["steps"]]
         used = [part for part in parts if any(flatten(row)[part] for row in rows)]
-        yield Table("Steps" if result["steps"] else None, rows, ["name", "duration_ns", *used])
+        title = "Steps" if result["steps"] else None
+        yield DisplayTable(title, rows, ["name", "duration_ns", *used])
     if graph := result["graph"]:
         yield from _figures(graph, *(name for name in graph if name.endswith("_ns")))
-        yield Table("Other stages", graph["stages"], ["name", "mean_ns"])
-    yield Table("Tables", result["tables"], ["title", "rows", "calls", "total_ns"])
-    yield Table("Top operators", result["top_operators"])
-    yield Table("Top kernels", result["top_kernels"], ["name", "calls", "total_ns", "share"])
+        yield DisplayTable("Other stages", graph["stages"], ["name", "mean_ns"])
+    yield DisplayTable("Tables", result["tables"], ["title", "rows", "calls", "total_ns"])
+    yield DisplayTable("Top operators", result["top_operators"])
+    yield DisplayTable("Top kernels", result["top_kernels"], ["name", "calls", "total_ns", "share"])
 
 
-_LAYOUTS: dict[str, Layout] = {"overview": _overview, **diagnosis_layouts.LAYOUTS}
+def _findings(result: Result) -> Iterator[Block]:
+    """As paragraphs, since a table would cut the sentences short."""
+    for number, row in enumerate(result["rows"], 1):
+        yield Paragraph(f"{number}. {row['message']} [{row['rule']}]", strong=True)
+        saving = []
+        if row["saving_ns"] is not None:
+            per = "per step" if row["basis"] == "step" else "in all"
+            saving = [f"A fix saves at most {format_duration(row['saving_ns'])} {per}."]
+        yield Paragraph(" ".join([*row["evidence"], *saving]))
+        yield Paragraph(f"Try: {row['change']}")
+        if prediction := row["prediction"]:
+            yield Paragraph(f"Expect: {prediction['message']} Assumed: {prediction['assumed']}")
+    if together := result["together"]:
+        rules = ", ".join(together["rules"])
+        yield Paragraph(f"Together ({rules}): {together['message']}", strong=True)
+    yield from _assumptions(result)
 
 
-def for_view(name: str) -> Layout:
-    return _LAYOUTS.get(name, _every_table)
+def _idle(result: Result) -> Iterator[Block]:
+    yield DisplayTable("By cause", result["rows"], ["name", "idle_ns", "share"])
+    yield DisplayTable("What the host was in", result["host_calls"])
+    yield DisplayTable("Longest gaps", result["gaps"])
+
+
+def _kernels(result: Result) -> Iterator[Block]:
+    """Under filtered rows, a bare "Total" would read as their sum."""
+    yield from _every_table({"all_kernels_ns": result["total_ns"], **result, "total_ns": None})
+
+
+def _dataloading(result: Result) -> Iterator[Block]:
+    yield from map(Paragraph, result["notes"])
+    columns = ["name", "calls", "total_ns", "self_ns", "share", "operators", "caller"]
+    titles = {"transform": "By transform", "worker": "In the workers", "operator": "By operator"}
+    for kind, title in titles.items():
+        yield DisplayTable(title, [row for row in result["rows"] if row["kind"] == kind], columns)
+
+
+def _phases(result: Result) -> Iterator[Block]:
+    title = "In the mean step" if result["steps"] else "In the whole trace"
+    yield DisplayTable(title, result["rows"])
+    yield DisplayTable("By step", result["steps"])
+    if unplaced := result["unplaced_device_ns"]:
+        time = format_duration(unplaced)
+        yield Paragraph(f"{time} of device work has no recorded launch, and so no phase.")
+
+
+def _distributed(result: Result) -> Iterator[Block]:
+    yield DisplayTable("Ranks: the mean step, then times in the whole recording", result["rows"])
+    yield DisplayTable("Collectives, per rank", result["collectives"])
+    yield DisplayTable("The longest calls", result["slowest"])
+    sizes = result["collectives_by_size"]
+    if any(row not in result["collectives"] for row in sizes):
+        yield DisplayTable("Collectives by size", sizes)
+
+
+def _assumptions(result: Result) -> Iterator[Block]:
+    yield from (Paragraph(f"- {text}") for text in result["assumptions"])
+
+
+def _critical_path(result: Result) -> Iterator[Block]:
+    yield DisplayTable(None, result["rows"])
+    yield DisplayTable("Whose work it is", result["ranks"], ["name", "critical_ns"])
+    yield from _assumptions(result)
+
+
+def _whatif(result: Result) -> Iterator[Block]:
+    measured, predicted = result["measured_kinds_ns"] or {}, result["predicted_kinds_ns"]
+    kinds = [
+        {"name": kind, "measured_ns": time, "predicted_ns": predicted[kind]}
+        for kind, time in measured.items()
+        if time or predicted[kind]
+    ]
+    yield DisplayTable("On the critical path", kinds)
+    yield DisplayTable("Changes", result["rows"], ["name", "covered_ns"])
+    yield DisplayTable("By factor", result["curve"])
+    yield from _assumptions(result)
+
+
+_LAYOUTS = {
+    "critical-path": _critical_path,
+    "whatif": _whatif,
+    "overview": _overview,
+    "findings": _findings,
+    "idle": _idle,
+    "kernels": _kernels,
+    "dataloading": _dataloading,
+    "phases": _phases,
+    "distributed": _distributed,
+}
+
+
+def for_view(name: str, result: Result) -> Iterator[Block]:
+    if result.get("headline"):
+        # Under the findings' headline, each finding is in bold itself.
+        yield Paragraph(result["headline"], strong=name != "findings")
+    yield from _LAYOUTS.get(name, _every_table)(result)

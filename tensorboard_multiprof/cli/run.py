@@ -9,27 +9,14 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 from tensorboard_multiprof.cli.base import Command
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.recording_options import (
-    DEFAULT_LOGDIR,
-    RecordingOptions,
-    writable_logdir,
-)
+from tensorboard_multiprof.record.imports import python_arguments
+from tensorboard_multiprof.record.logdir import DEFAULT_LOGDIR, writable_logdir
+from tensorboard_multiprof.record.options import RecordingOptions
 
 _LAUNCHERS = ("torchrun", "torch.distributed.run", "torch.distributed.launch")
-# The current folder is left off the path, where a script named profile.py would pass for Python's.
-_START = """\
-import sys
-if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
-    del sys.path[0]
-sys.path.append(sys.argv.pop(1))
-from tensorboard_multiprof.record.launch import main
-sys.path.pop()
-main()
-"""
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +52,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
         ("transforms", "do not time dataset transforms"),
     ):
         parser.add_argument(f"--no-{name}", dest=name, action="store_false", help=meaning)
-    # Were the module its value, flags after `-mMODULE` would be read as ours.
+    # -m takes no value, or argparse would read the module's own flags as ours.
     parser.add_argument(
         "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
     )
@@ -108,7 +95,7 @@ def _execute(arguments: argparse.Namespace) -> int:
         "is_module": arguments.is_module,
     }
     # A fresh Python has loaded neither NumPy nor torch, so the script's own settings for them hold.
-    command = [*_interpreter(), "-c", f"exec({_START!r}, {{}})", str(Path(__file__).parents[2])]
+    command = [*_interpreter(), *python_arguments("tensorboard_multiprof.record.job.launch")]
     command += [json.dumps(request), *words]
     if sys.platform != "win32":
         os.execv(sys.executable, command)

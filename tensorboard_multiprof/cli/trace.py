@@ -3,45 +3,32 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Mapping
-from typing import Any
 
-import msgspec
-
-from tensorboard_multiprof.cli import command, output_file
-from tensorboard_multiprof.cli.base import DONE, Command
-from tensorboard_multiprof.cli.blocks import Block, Paragraph
-from tensorboard_multiprof.cli.printing import print_result
-from tensorboard_multiprof.errors import UsageError
+from tensorboard_multiprof.analysis.views import VIEWS
+from tensorboard_multiprof.cli import options, output_file
+from tensorboard_multiprof.cli.base import Command
+from tensorboard_multiprof.export.blocks import Paragraph
 from tensorboard_multiprof.export.chrome_trace import write_trace
+from tensorboard_multiprof.export.printing import print_result
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    command.add_path(parser)
-    output_file.add_output(parser, "OUT.json|OUT.json.gz")
-    command.add_format(parser)
+    options.add_path(parser)
+    output_file.add_output(parser, ".json", ".json.gz")
+    options.add_format(parser)
 
 
-def _layout(result: Mapping[str, Any]) -> Iterator[Block]:
-    yield Paragraph(f"Wrote {result['rows'][0]['output']}")
-
-
-def _write(arguments: argparse.Namespace) -> int:
-    name = arguments.output.name.lower()
-    if not name.endswith((".json", ".json.gz")):
-        raise UsageError(f"{arguments.output}: the output's name must end in .json or .json.gz")
-    with command.open_profile(arguments) as chosen:
-        output_file.check_output(arguments, chosen.info.files)
-        with command.progress_bar("Reading") as progress:
-            profile = chosen.workspace.profile(chosen.info.id, progress)
-        with output_file.open_output(arguments.output) as out:
-            write_trace(profile, arguments.path, out, gzip=name.endswith(".gz"))
-        warnings = [*profile.warnings, *chosen.notices, *chosen.workspace.warnings]
-    rows = [{"output": str(arguments.output), "size_bytes": arguments.output.stat().st_size}]
-    print_result(
-        {"rows": rows, "warnings": msgspec.to_builtins(warnings)}, arguments.format, _layout
-    )
-    return DONE
+def _write(arguments: argparse.Namespace) -> None:
+    output = arguments.output
+    with options.open_profile(arguments, view=VIEWS["trace_outline"]) as (target, info):
+        output_file.check_output(arguments, arguments.path, info.files)
+        with options.progress_bar("Reading") as progress:
+            profile = target.workspace.profile(info.id, progress)
+        with output_file.open_output(output) as out:
+            write_trace(profile, arguments.path, out, gzip=output.suffix.lower() == ".gz")
+    rows = [{"output": str(output), "size_bytes": output.stat().st_size}]
+    result = {"rows": rows, "warnings": target.warnings(*profile.warnings)}
+    print_result(result, arguments.format, [Paragraph(f"Wrote {output}")])
 
 
 COMMAND = Command(

@@ -9,31 +9,31 @@ from typing import Any
 
 import msgspec
 
+from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.engine import jobs
 from tensorboard_multiprof.engine.indexing import Executor
 from tensorboard_multiprof.errors import MultiprofError, UsageError
 from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.store.buckets import without_secret
-from tensorboard_multiprof.store.keys import build_digest
+from tensorboard_multiprof.store.digests import build_digest
+from tensorboard_multiprof.store.files.buckets import without_secret
 from tensorboard_multiprof.version import VERSION
-from tensorboard_multiprof.views import VIEWS
 
 _CONNECT_SECONDS = 30
 
 
 def build() -> str:
-    """Workers of another build would write entries that no viewer of this one finds."""
+    """This installation's version. Viewers find only the entries that their own build wrote."""
     return f"{VERSION} (build {build_digest()[:8]})"
 
 
 def index_one(job: bytes, wanted_build: str) -> bytes | str:
-    """Runs on a worker. Gives the outcome or, for one that joined late and differs, its build."""
+    """Runs on a worker, and gives the job's result. A worker of another build gives its build."""
     if build() != wanted_build:
         return build()
     return msgspec.json.encode(jobs.perform(msgspec.json.decode(job, type=jobs.IndexJob), VIEWS))
 
 
-def _refusal(worker: str, theirs: object) -> UsageError:
+def _version_error(worker: str, theirs: object) -> UsageError:
     has = f"has version {theirs}" if isinstance(theirs, str) else "lacks this version"
     return UsageError(
         f"{worker} {has}, and this command is tensorboard-multiprof {build()}. Install the same "
@@ -56,7 +56,7 @@ def _connect(address: str) -> Any:
         raise UsageError(f"{without_secret(address)}: no Dask scheduler answers there") from None
 
 
-def _outcome(job: jobs.IndexJob, future: Any) -> jobs.Done:
+def _outcome(job: jobs.IndexJob, future: Any) -> jobs.JobResult:
     from distributed import KilledWorker
 
     try:
@@ -68,19 +68,18 @@ def _outcome(job: jobs.IndexJob, future: Any) -> jobs.Done:
             "The scheduler was lost, or has cancelled the work. What was indexed is kept; run the "
             "command again to carry on."
         ) from None
-    except KilledWorker:
-        cause = "each worker that took it died, most likely for lack of memory"
-        return jobs.Done(problem=Notice("worker-died", f"{job.source.name}: {cause}"))
     except Exception as error:
         cause = f"the cluster did not finish it ({type(error).__name__})"
-        return jobs.Done(problem=Notice("worker-died", f"{job.source.name}: {cause}"))
+        if isinstance(error, KilledWorker):
+            cause = "each worker that took it died, most likely for lack of memory"
+        return jobs.JobResult(problem=Notice("worker-died", f"{job.files.name}: {cause}"))
     if isinstance(answer, str):
-        raise _refusal("A worker", answer)
-    return msgspec.json.decode(answer, type=jobs.Done)
+        raise _version_error("A worker", answer)
+    return msgspec.json.decode(answer, type=jobs.JobResult)
 
 
 def on_cluster(address: str, on_no_worker: Callable[[], None]) -> Executor:
-    def execute(work: Sequence[jobs.IndexJob]) -> Iterator[tuple[int, jobs.Done]]:
+    def execute(work: Sequence[jobs.IndexJob]) -> Iterator[tuple[int, jobs.JobResult]]:
         with _connect(address) as client:
             from distributed import as_completed
 
@@ -90,14 +89,14 @@ def on_cluster(address: str, on_no_worker: Callable[[], None]) -> Executor:
                 client.wait_for_workers(1)
             for worker, theirs in client.run(build, on_error="return").items():
                 if theirs != build() and not isinstance(theirs, OSError):
-                    raise _refusal(f"The worker at {worker}", theirs)
+                    raise _version_error(f"The worker at {worker}", theirs)
             encoded = [msgspec.json.encode(job) for job in work]
             submitted = client.map(index_one, encoded, wanted_build=build(), pure=False)
             positions = {future.key: position for position, future in enumerate(submitted)}
             for future in as_completed(submitted, loop=client.loop):  # type: ignore[no-untyped-call]
                 position = positions[future.key]
                 outcome = _outcome(work[position], future)
-                future.release()  # Or Dask would do it again whenever its worker leaves.
+                future.release()  # Otherwise Dask recomputes the task when its worker leaves.
                 yield position, outcome
 
     return execute

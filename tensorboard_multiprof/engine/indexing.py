@@ -10,22 +10,17 @@ from typing import Literal
 
 import msgspec
 
+from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.engine import jobs, runner
+from tensorboard_multiprof.engine.parameters import per_profile
 from tensorboard_multiprof.engine.workspace import Workspace
 from tensorboard_multiprof.errors import MultiprofError, UsageError
 from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.store.cache import NOTE_PREFIX, Cache
+from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache
 from tensorboard_multiprof.store.discovery import map_requests
-from tensorboard_multiprof.store.naming import Listed
-from tensorboard_multiprof.views import VIEWS
+from tensorboard_multiprof.store.naming import ListedProfile
 
-INDEXED_VIEWS = (
-    *("overview", "findings", "phases", "idle", "dataloading"),
-    *("operators", "kernels", "distributed", "runs"),
-)
-"""What the dashboard asks for first. Any other view is worked out from the cached columns."""
-
-Executor = Callable[[Sequence[jobs.IndexJob]], Iterator[tuple[int, jobs.Done]]]
+Executor = Callable[[Sequence[jobs.IndexJob]], Iterator[tuple[int, jobs.JobResult]]]
 """Gives each job's position and outcome as it ends."""
 
 _ATTEMPTS = 3
@@ -43,15 +38,15 @@ class Indexed(msgspec.Struct):
 
 
 def on_processes(count: int | None) -> Executor:
-    def execute(work: Sequence[jobs.IndexJob]) -> Iterator[tuple[int, jobs.Done]]:
-        from tensorboard_multiprof.engine.pool import Pool, Ticket
+    def execute(work: Sequence[jobs.IndexJob]) -> Iterator[tuple[int, jobs.JobResult]]:
+        from tensorboard_multiprof.engine.pool import Pool, Task
 
         positions = list(range(len(work)))
         with closing(Pool(count)) as pool:
             for attempts_left in reversed(range(_ATTEMPTS)):
-                tickets = [Ticket(work[position]) for position in positions]
-                pool.submit(tickets)
-                waiting = dict(zip((t.done for t in tickets), positions, strict=True))
+                tasks = [Task(work[position]) for position in positions]
+                pool.submit(tasks)
+                waiting = dict(zip((t.done for t in tasks), positions, strict=True))
                 positions = []
                 for future in futures.as_completed(waiting):
                     done = future.result()
@@ -63,15 +58,12 @@ def on_processes(count: int | None) -> Executor:
     return execute
 
 
-def _are_cached(cache: Cache, profiles: Sequence[Listed]) -> list[bool]:
-    views = [jobs.per_profile(VIEWS[name]) for name in INDEXED_VIEWS]
+def _are_cached(cache: Cache, profiles: Sequence[ListedProfile], *, may_read: bool) -> list[bool]:
+    views = [per_profile(VIEWS[name]) for name in jobs.INDEXED_VIEWS]
 
-    def is_cached(listed: Listed) -> bool:
-        own = runner.Runner(cache)
+    def is_cached(listed: ListedProfile) -> bool:
         try:
-            return own.has_columns(listed.source) and all(
-                own.cached(view, view.parameters(), listed.source) for view in views
-            )
+            return runner.Runner(cache).is_indexed(views, listed.files, may_read)
         except MultiprofError:
             return False
 
@@ -80,12 +72,10 @@ def _are_cached(cache: Cache, profiles: Sequence[Listed]) -> list[bool]:
 
 def _require_writable(cache: Cache) -> None:
     try:
-        cache.storage.write(f"{NOTE_PREFIX}indexing", "probe", [b"1"])
+        cache.storage.write(f"{METADATA_PREFIX}indexing", "probe", [b"1"])
     except OSError as error:
-        cause = error.strerror or str(error)
-        raise UsageError(
-            f"{cache.storage.location}: the cache cannot be written: {cause}"
-        ) from None
+        cause = f"the cache cannot be written: {error.strerror or error}"
+        raise UsageError(f"{cache.storage.location}: {cause}") from None
 
 
 def index(
@@ -95,25 +85,28 @@ def index(
     cache, profiles = workspace.cache, workspace.listed()
     problems: dict[str, Notice] = {each.info.id: each.problem for each in profiles if each.problem}
     readable = [each for each in profiles if not each.problem]
-    cached = _are_cached(cache, readable)
+    # Checksums of new files are left to the workers, which compute them in parallel.
+    cached = _are_cached(cache, readable, may_read=False)
     missing = [each for each, is_cached in zip(readable, cached, strict=True) if not is_cached]
+    new = set()
     if missing:
         _require_writable(cache)
         location = os.fsencode(cache.storage.location)
-        work = [jobs.IndexJob(list(INDEXED_VIEWS), each.source, location) for each in missing]
+        work = [jobs.IndexJob(each.files, location) for each in missing]
         report = progress or (lambda fraction: None)
         report(0)
         for finished, (position, done) in enumerate(execute(work), 1):
             if problem := done.problem or done.cache_warning:
                 problems[missing[position].info.id] = problem
+            elif msgspec.json.decode(done.value):
+                new.add(missing[position].info.id)
             report(finished / len(work))
-        # Only a look from here shows that a viewer will find what the workers wrote.
+        # The workers may see other files or another cache than a viewer on this machine.
         expected = [each for each in readable if each.info.id not in problems]
-        for each, is_cached in zip(expected, _are_cached(cache, expected), strict=True):
+        found = _are_cached(cache, expected, may_read=True)
+        for each, is_cached in zip(expected, found, strict=True):
             if not is_cached:
-                problems[each.info.id] = Notice("not-kept", f"{each.source.name}: {_NOT_KEPT}")
-
-    new = {each.info.id for each in missing}
+                problems[each.info.id] = Notice("not-kept", f"{each.files.name}: {_NOT_KEPT}")
     return [
         Indexed(info.id, info.files[0], "failed", problems[info.id].message)
         if info.id in problems

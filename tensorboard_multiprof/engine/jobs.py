@@ -6,45 +6,45 @@ import functools
 import os
 import traceback
 from collections.abc import Mapping
-from typing import IO
+from typing import IO, cast
 
 import msgspec
 
+from tensorboard_multiprof.analysis.core.view import CombinedView, View
 from tensorboard_multiprof.engine import runner
+from tensorboard_multiprof.engine.parameters import per_profile
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import recognise_files
-from tensorboard_multiprof.store.file_state import FileState
-from tensorboard_multiprof.store.problems import (
-    InternalError,
-    UnreadableError,
-    as_notice,
-    printable,
-)
-from tensorboard_multiprof.store.source import Source
-from tensorboard_multiprof.view_kinds import CombinedView, ProfileView, View
+from tensorboard_multiprof.store.files.base import FileState
+from tensorboard_multiprof.store.files.profile_files import ProfileFiles
+from tensorboard_multiprof.store.problems import as_notice, escape_surrogates
 
+INDEXED_VIEWS = (
+    *("overview", "profile_findings", "findings", "phases", "idle", "dataloading"),
+    *("operators", "kernels", "distributed", "runs", "contents"),
+)
+"""What the dashboard asks for first. Any other view is worked out from the cached columns."""
 _LENGTH_BYTES = 8
 
 
-class ProfileJob(msgspec.Struct, tag=True):
+class ReadingJob(msgspec.Struct, tag=True):
+    files: ProfileFiles
+    cache_location: bytes
+
+
+class ProfileJob(ReadingJob):
     """A view of one profile, or a combined view's part."""
 
     view: str
     parameters: bytes
-    source: Source
-    cache_location: bytes
     may_read: bool = True
+    """False for a worker that may only answer from the cache."""
 
 
-class IndexJob(msgspec.Struct, tag=True):
-    """Puts a profile, and these views of it with their default parameters, into the cache."""
-
-    views: list[str]
-    source: Source
-    cache_location: bytes
-    may_read: bool = True
+class IndexJob(ReadingJob):
+    """Puts a profile, and its indexed views, into the cache."""
 
 
 class CombineJob(msgspec.Struct, tag=True):
@@ -54,7 +54,7 @@ class CombineJob(msgspec.Struct, tag=True):
 
 
 class RecogniseJob(msgspec.Struct, tag=True):
-    files: list[FileState]
+    states: list[FileState]
 
 
 class Progress(msgspec.Struct, tag=True):
@@ -62,7 +62,7 @@ class Progress(msgspec.Struct, tag=True):
     fraction: float | None = None
 
 
-class Done(msgspec.Struct, tag=True):
+class JobResult(msgspec.Struct, tag=True):
     value: bytes = b""
     """JSON."""
     problem: Notice | None = None
@@ -71,44 +71,47 @@ class Done(msgspec.Struct, tag=True):
     """The profile is not in the cache, and the job was not allowed to read it."""
     cache_warning: Notice | None = None
     filled_cache: bool = False
-    """So a new process could carry on from the cache, without this one's memory."""
-    retiring: bool = False
+    """The job wrote to the cache, so a new worker could carry on from there."""
+    exiting: bool = False
     """The worker ends after this answer."""
 
 
-SourceJob = ProfileJob | IndexJob
-Job = SourceJob | CombineJob | RecogniseJob
-Reply = Progress | Done
+Job = ProfileJob | IndexJob | CombineJob | RecogniseJob
+Reply = Progress | JobResult
 
 
-def perform(job: Job, views: Mapping[str, View], report: runner.Report = runner.unreported) -> Done:
+def perform(
+    job: Job, views: Mapping[str, View], on_progress: runner.OnProgress = runner.ignore_progress
+) -> JobResult:
     """Never raises. Successive jobs in one process share its open profiles."""
     try:
         if isinstance(job, RecogniseJob):
-            return Done(msgspec.json.encode(recognise_files(job.files)))
+            return JobResult(msgspec.json.encode(recognise_files(job.states)))
         if isinstance(job, CombineJob):
-            return Done(_combine(job, views[job.view]))
+            view = cast(CombinedView, views[job.view])
+            parameters = msgspec.json.decode(job.parameters, type=view.parameters)
+            return JobResult(runner.combine(view, parameters, job.parts))
         if isinstance(job, IndexJob):
-            return _index(job, views, report)
-        return _answer(job, views[job.view], report)
+            return _index(job, views, on_progress)
+        return _answer(job, views[job.view], on_progress)
     except runner.NotCachedError:
-        return Done(needs_reading=True)
+        return JobResult(needs_reading=True)
     except MultiprofError as error:
-        return Done(problem=as_notice(error))
+        return JobResult(problem=as_notice(error))
     except MemoryError:
-        cause = f"{subject_of(job)}: there is not enough memory to analyse it"
-        return Done(problem=as_notice(UnreadableError(cause)))
+        cause = f"{label_of(job)}: there is not enough memory to analyse it"
+        return JobResult(problem=Notice("unreadable", cause))
     except Exception as error:
-        cause = f"{subject_of(job)}: multiprof has a fault ({type(error).__name__}: {error})"
-        trace = printable(traceback.format_exc())
-        return Done(problem=as_notice(InternalError(cause)), traceback=trace)
+        cause = f"{label_of(job)}: multiprof has a fault ({type(error).__name__}: {error})"
+        trace = escape_surrogates(traceback.format_exc())
+        return JobResult(problem=Notice("internal", escape_surrogates(cause)), traceback=trace)
 
 
-def subject_of(job: Job) -> str:
-    """What a message about the job begins with."""
-    if isinstance(job, SourceJob):
-        return job.source.name
-    return job.view if isinstance(job, CombineJob) else job.files[0].name
+def label_of(job: Job) -> str:
+    """The name of the file or view, with which a message about the job begins."""
+    if isinstance(job, ReadingJob):
+        return job.files.name
+    return job.view if isinstance(job, CombineJob) else job.states[0].name
 
 
 def send(stream: IO[bytes], message: Job | Reply) -> None:
@@ -132,33 +135,27 @@ def _runner_for(cache_location: bytes) -> runner.Runner:
     return runner.Runner(Cache(os.fsdecode(cache_location)))
 
 
-def per_profile(view: View) -> ProfileView:
-    return view.part if isinstance(view, CombinedView) else view
-
-
-def _index(job: IndexJob, views: Mapping[str, View], report: runner.Report) -> Done:
-    # A runner of its own: a cluster's worker has threads, and nobody comes back to this profile.
+def _index(job: IndexJob, views: Mapping[str, View], on_progress: runner.OnProgress) -> JobResult:
+    """The value is false if the profile was already indexed, as for a copy of an indexed file."""
+    # Not the shared runner: a cluster's worker has threads, and the profile is not needed again.
     own = runner.Runner(Cache(os.fsdecode(job.cache_location)))
+    wanted = [per_profile(views[name]) for name in INDEXED_VIEWS]
+    if own.is_indexed(wanted, job.files, may_read=True):
+        return JobResult(b"false")
     # Results may have outlived their columns, or have been saved when those could not be.
-    if not own.has_columns(job.source):
-        own.profile(job.source, report)
-    for view in (per_profile(views[name]) for name in job.views):
-        own.answer(view, view.parameters(), job.source, report, job.may_read)
-    return Done(cache_warning=own.cache.warning, filled_cache=own.cache.warning is None)
+    own.profile(job.files, on_progress)
+    for view in wanted:
+        own.answer(view, view.parameters(), job.files, on_progress)
+    warning = own.cache.warning
+    return JobResult(b"true", cache_warning=warning, filled_cache=warning is None)
 
 
-def _answer(job: ProfileJob, view: View, report: runner.Report) -> Done:
+def _answer(job: ProfileJob, view: View, on_progress: runner.OnProgress) -> JobResult:
     single = per_profile(view)
     parameters = msgspec.json.decode(job.parameters, type=single.parameters)
     own = _runner_for(job.cache_location)
     own.cache.warning = None
     written_before = own.cache.written_bytes
-    value = own.answer(single, parameters, job.source, report, job.may_read)
+    value = own.answer(single, parameters, job.files, on_progress, job.may_read)
     filled = own.cache.warning is None and own.cache.written_bytes > written_before
-    return Done(value, cache_warning=own.cache.warning, filled_cache=filled)
-
-
-def _combine(job: CombineJob, view: View) -> bytes:
-    assert isinstance(view, CombinedView)
-    parameters = msgspec.json.decode(job.parameters, type=view.parameters)
-    return runner.combine(view, parameters, job.parts)
+    return JobResult(value, cache_warning=own.cache.warning, filled_cache=filled)

@@ -29,7 +29,7 @@ def usable_memory_bytes() -> int:
 
 
 def own_memory_bytes() -> int | None:
-    """What this process holds apart from mapped files or, where that is not told, has held."""
+    """This process's resident memory without mapped files. Off Linux, its peak."""
     if sys.platform == "win32":
         return None
     if pages := _numbers(Path("/proc/self/statm")):

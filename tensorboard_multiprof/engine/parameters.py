@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from tensorboard_multiprof.analysis.base import Parameters
+from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
+from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.view_kinds import CombinedView, View
 
 
 def parse_parameters(view: View, values: Mapping[str, object]) -> Parameters:
@@ -25,7 +25,7 @@ def parse_parameters(view: View, values: Mapping[str, object]) -> Parameters:
     chosen = {}
     for name, field in fields.items():
         if values.get(name) is not None:
-            chosen[name] = _convert(name, values[name], field.type)
+            chosen[name] = convert(name, values[name], field.type)
         elif field.required:
             raise UsageError(f"{view.name} needs {name}: {_allowed(field.type)}")
     try:
@@ -34,31 +34,43 @@ def parse_parameters(view: View, values: Mapping[str, object]) -> Parameters:
         raise UsageError(f"{view.name}: {error}") from error
 
 
-def part_parameters(view: CombinedView, parameters: Parameters) -> Parameters:
-    shared = set(view.part.parameters.__struct_fields__) & set(parameters.__struct_fields__)
-    return view.part.parameters(**{name: getattr(parameters, name) for name in shared})
+def part_parameters(view: View, parameters: Parameters, is_baseline: bool = False) -> Parameters:
+    """Those of the parameters that the view's work on a single profile takes.
+
+    For one side of a pair, `baseline_<name>` or `candidate_<name>` comes before `<name>`.
+    """
+    kind, side = per_profile(view).parameters, "baseline" if is_baseline else "candidate"
+    shared = (name for name in kind.__struct_fields__ if hasattr(parameters, name))
+    return kind(
+        **{n: getattr(parameters, f"{side}_{n}", None) or getattr(parameters, n) for n in shared}
+    )
 
 
-def _convert(name: str, value: object, kind: Any) -> object:
+def per_profile(view: View) -> ProfileView:
+    return view.part if isinstance(view, CombinedView) else view
+
+
+def convert(name: str, value: object, kind: Any) -> Any:
+    """One value as the given type. Raises UsageError."""
     if type(value).__module__ == "numpy":
         value = value.tolist()  # type: ignore[attr-defined]
-    readings: list[Any] = [value]
+    candidates: list[Any] = [value]
     if isinstance(value, str):
         try:
-            readings.append(msgspec.json.decode(value))
+            candidates.append(msgspec.json.decode(value))
         except (ValueError, RecursionError, msgspec.DecodeError):
-            readings.append(value.split(",") if value else [])
-        readings.append([value])
+            candidates.append(value.split(",") if value else [])
+        candidates.append([value])
     # Strictly first, so that a kernel called "null" stays text.
-    for reading, strict in [(value, True), *((reading, False) for reading in readings)]:
+    for candidate, strict in [(value, True), *((candidate, False) for candidate in candidates)]:
         try:
-            converted = msgspec.convert(reading, kind, strict=strict)
+            converted = msgspec.convert(candidate, kind, strict=strict)
             msgspec.json.encode(converted)
         except (msgspec.ValidationError, UnicodeError):
             continue
         if not isinstance(converted, float) or math.isfinite(converted):
             return converted
-    raise UsageError(f"{name} cannot be {value!r:.80}; it must be {_allowed(kind)}")
+    raise UsageError(f"{name} cannot be {clip(repr(value), 80)}; it must be {_allowed(kind)}")
 
 
 def _allowed(kind: Any) -> str:

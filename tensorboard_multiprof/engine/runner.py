@@ -1,28 +1,26 @@
-"""The work itself, the same in a worker as in the command's own process."""
+"""Answers views from the cache or the files, in a worker or in the command's own process."""
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
+from cachetools import LRUCache
 
-from tensorboard_multiprof.analysis.base import Parameters, Part
-from tensorboard_multiprof.engine.scope import Member
+from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, Part, ProfileView
+from tensorboard_multiprof.engine.choice import Member
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.model import Notice, Profile
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
+from tensorboard_multiprof.store.cache.entry import Entry
 from tensorboard_multiprof.store.digests import digest
-from tensorboard_multiprof.store.entry import Entry
+from tensorboard_multiprof.store.files.profile_files import ProfileFiles
 from tensorboard_multiprof.store.problems import as_error, explain
-from tensorboard_multiprof.store.source import Source
-from tensorboard_multiprof.view_kinds import CombinedView, ProfileView
 
 Stage = Literal["waiting", "opening", "reading", "analysing"]
-Report = Callable[[Stage, float | None], None]
+OnProgress = Callable[[Stage, float | None], None]
 """Takes the stage, and the fraction of the whole that is done where that can be told."""
 
 OPEN_PROFILES = 4
@@ -38,13 +36,7 @@ class EncodedPart(Part[msgspec.Raw]):
     value: msgspec.Raw
 
 
-@dataclass
-class _Opened:
-    entry: Entry
-    profile: Profile | None = None
-
-
-def unreported(stage: Stage, fraction: float | None) -> None:
+def ignore_progress(stage: Stage, fraction: float | None) -> None:
     return None
 
 
@@ -53,44 +45,53 @@ class Runner:
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
-        self._opened: OrderedDict[str, _Opened] = OrderedDict()
+        self._opened: LRUCache[str, Entry] = LRUCache(OPEN_PROFILES)
 
-    def cached(self, view: ProfileView, parameters: Parameters, source: Source) -> bytes | None:
-        """The result's JSON if the cache has it. No column is touched."""
-        return self._stored(view, parameters, self._open(source))
+    def cached(
+        self, view: ProfileView, parameters: Parameters, files: ProfileFiles
+    ) -> bytes | None:
+        """The result's JSON, if the cache has it. Opens neither the files nor the columns."""
+        try:
+            return self._stored(view, parameters, self._open(files, may_read=False))
+        except MultiprofError:
+            return None  # Reading the profile will report the same error.
 
-    def has_columns(self, source: Source) -> bool:
-        return self._open(source).entry.has_profile()
+    def is_indexed(self, views: Sequence[ProfileView], files: ProfileFiles, may_read: bool) -> bool:
+        """Whether the cache has the columns, and these views with their default parameters."""
+        entry = self._open(files, may_read)
+        return entry.has_profile() and all(
+            self._stored(view, view.parameters(), entry) for view in views
+        )
 
     def answer(
         self,
         view: ProfileView,
         parameters: Parameters,
-        source: Source,
-        report: Report = unreported,
+        files: ProfileFiles,
+        on_progress: OnProgress = ignore_progress,
         may_read: bool = True,
     ) -> bytes:
-        opened = self._open(source)
-        if text := self._stored(view, parameters, opened):
+        entry = self._open(files, may_read)
+        if text := self._stored(view, parameters, entry):
             return text
-        was_open = opened.profile is not None
-        profile = self._load(opened, source, report, may_read)
-        report("analysing", None if was_open else _READING_SHARE)
+        was_open = entry.profile is not None
+        profile = self._load(entry, files, on_progress, may_read)
+        on_progress("analysing", None if was_open else _READING_SHARE)
         result = view.function(profile, parameters)
         warnings = list(dict.fromkeys([*profile.warnings, *result.warnings]))
         text = msgspec.json.encode(msgspec.structs.replace(result, warnings=warnings))
         if view.stored:
-            opened.entry.save_result(_result_name(view, parameters), text)
+            entry.save_result(_result_name(view, parameters), text)
         return text
 
-    def profile(self, source: Source, report: Report = unreported) -> Profile:
-        return self._load(self._open(source), source, report, may_read=True)
+    def profile(self, files: ProfileFiles, on_progress: OnProgress = ignore_progress) -> Profile:
+        return self._load(self._open(files, may_read=True), files, on_progress, may_read=True)
 
     def close(self) -> None:
         self._opened.clear()
 
-    def _stored(self, view: ProfileView, parameters: Parameters, opened: _Opened) -> bytes | None:
-        text = opened.entry.result(_result_name(view, parameters)) if view.stored else None
+    def _stored(self, view: ProfileView, parameters: Parameters, entry: Entry) -> bytes | None:
+        text = entry.result(_result_name(view, parameters)) if view.stored else None
         try:
             # The cache may be a teammate's, so a right checksum is not enough.
             msgspec.json.decode(text or b"", type=view.result)
@@ -98,49 +99,36 @@ class Runner:
             return None
         return text
 
-    def _open(self, source: Source) -> _Opened:
-        with _blaming(source):
-            source = source.refreshed()
-            version = source.version
-            if version not in self._opened:
-                self._opened[version] = _Opened(Entry(self.cache, source))
-        self._opened.move_to_end(version)
-        while len(self._opened) > OPEN_PROFILES:
-            self._opened.popitem(last=False)
-        return self._opened[version]
+    def _open(self, files: ProfileFiles, may_read: bool) -> Entry:
+        with _translate_errors(files):
+            files = files.refreshed()
+            if (key := digest(files)) not in self._opened:
+                self._opened[key] = Entry(self.cache, files)
+            if may_read:
+                self._opened[key].find_by_content()
+        return self._opened[key]
 
-    def _load(self, opened: _Opened, source: Source, report: Report, may_read: bool) -> Profile:
-        opened.profile = opened.profile or opened.entry.load()
-        if opened.profile is None:
+    def _load(
+        self, entry: Entry, files: ProfileFiles, on_progress: OnProgress, may_read: bool
+    ) -> Profile:
+        entry.profile = entry.profile or entry.load()
+        if entry.profile is None:
             if not may_read:
                 raise NotCachedError
-            self._release_large_profiles()
-            report("reading", 0.0)
-            with _blaming(source):
-                opened.profile = opened.entry.read(
-                    lambda fraction: report("reading", min(fraction, 1.0) * _READING_SHARE)
+            for other in self._opened.values():  # Their memory is needed for this one.
+                if other.profile and len(other.profile.events or ()) > _LARGE_EVENTS:
+                    other.profile = None
+            on_progress("reading", 0.0)
+            with _translate_errors(files):
+                entry.profile = entry.read(
+                    lambda fraction: on_progress("reading", min(fraction, 1.0) * _READING_SHARE)
                 )
-        return opened.profile
-
-    def _release_large_profiles(self) -> None:
-        for other in self._opened.values():
-            if other.profile and len(other.profile.events or ()) > _LARGE_EVENTS:
-                other.profile = None
+        return entry.profile
 
 
-def look_up(
-    cache: Cache, view: ProfileView, parameters: Parameters, source: Source
-) -> bytes | None:
-    """The result's JSON if the cache has it. Threads may call this."""
-    try:
-        return Runner(cache).cached(view, parameters, source)
-    except MultiprofError:
-        return None  # Reading it will meet the same error.
-
-
-def memory_to_read(source: Source) -> int:
-    """A guess on the high side: half of the text, which gzip shrinks up to twentyfold."""
-    return sum(f.size * (20 if f.name.endswith(".gz") else 1) for f in source.files) // 2
+def memory_to_read(files: ProfileFiles) -> int:
+    """A high estimate: half the size of the text, which gzip shrinks up to twentyfold."""
+    return sum(f.size * (20 if f.name.endswith(".gz") else 1) for f in files.states) // 2
 
 
 def encode_parts(
@@ -158,7 +146,7 @@ def encode_parts(
 def check_outcomes(
     view: CombinedView, members: Sequence[Member], outcomes: Sequence[bytes | Notice]
 ) -> None:
-    """A view goes on without some of its profiles, but not without a whole run or side."""
+    """Raises for bad usage, or if every profile of the run or of one side has failed."""
     for outcome in outcomes:
         if isinstance(outcome, Notice) and outcome.code == "usage":
             raise as_error(outcome)
@@ -182,10 +170,10 @@ def _result_name(view: ProfileView, parameters: Parameters) -> str:
 
 
 @contextmanager
-def _blaming(source: Source) -> Iterator[None]:
+def _translate_errors(files: ProfileFiles) -> Iterator[None]:
     try:
         yield
     except MultiprofError:
         raise
     except Exception as error:
-        raise explain(error, source.name) from error
+        raise explain(error, files.name) from error

@@ -1,4 +1,4 @@
-"""The engine for a server: no call takes longer than it is allowed, and none reads a profile."""
+"""The engine for a server: every call has a timeout, and only workers read profiles."""
 
 from __future__ import annotations
 
@@ -6,25 +6,27 @@ import hashlib
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from tensorboard_multiprof.analysis.base import Parameters
-from tensorboard_multiprof.engine import scope
+import msgspec
+from cachetools import LRUCache
+
+from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
+from tensorboard_multiprof.engine import choice
 from tensorboard_multiprof.engine.catalogue import Catalogue
-from tensorboard_multiprof.engine.inquiry import Inquiry
-from tensorboard_multiprof.engine.lru import SizedLru
+from tensorboard_multiprof.engine.newest import newest_of_each_run
 from tensorboard_multiprof.engine.pool import Pool
+from tensorboard_multiprof.engine.requests import ViewRequest
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.model import Notice, ProfileInfo
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.digests import digest
 from tensorboard_multiprof.store.discovery import Root
-from tensorboard_multiprof.store.problems import PASSING
-from tensorboard_multiprof.view_kinds import CombinedView, ProfileView, View
+from tensorboard_multiprof.store.problems import TRANSIENT_CODES
 
 _RESULT_BYTES = 64 << 20
-_AWAY_SECONDS = 3
-"""A page that is waiting for an answer asks more often than this."""
+_POLL_SECONDS = 3
+"""A page that is waiting for an answer polls more often than this."""
 _ABANDONED_SECONDS = 90
 
 
@@ -34,24 +36,23 @@ class Answer:
     digest: str
 
 
-@dataclass(frozen=True)
-class Unfinished:
+class Loading(msgspec.Struct, kw_only=True):
+    """The body of a 202: ask again."""
+
     progress: float | None
+    """From 0 to 1, or null where it cannot be told."""
     stage: str
 
 
-@dataclass(frozen=True)
-class Profiles:
-    infos: list[ProfileInfo]
+class ProfileList(msgspec.Struct, kw_only=True):
+    rows: list[ProfileInfo]
     scanning: bool
+    """A scan is under way, so asking again soon may give other rows."""
     warnings: list[Notice]
-
-
-@dataclass
-class _Pending:
-    inquiry: Inquiry
-    result_key: str
-    asked_at: float = field(default_factory=time.monotonic)
+    version: str
+    """Changes whenever a profile's file does."""
+    newest: list[str]
+    """The id of each run's last recording."""
 
 
 class Service:
@@ -64,30 +65,39 @@ class Service:
         self.cache_location = self._cache.storage.location
         self._pool = pool or Pool(interactive=True)
         self._catalogue = Catalogue(roots, self._cache, self._pool)
-        self._results: SizedLru[Answer] = SizedLru(_RESULT_BYTES)
-        self._pending: dict[str, _Pending] = {}
+        self._results: LRUCache[str, Answer] = LRUCache(_RESULT_BYTES, _size)
+        self._pending: dict[str, ViewRequest] = {}
         self._lock = threading.Lock()
 
     def close(self) -> None:
         self._pool.close()
 
-    def may_have_profiles(self, patience: float) -> bool:
-        if not self._catalogue.unmarked_profiles():
-            self._catalogue.rescan(patience=patience)
-        return bool(self._catalogue.unmarked_profiles()) or not self._catalogue.has_scanned
+    def is_active(self, timeout: float) -> bool:
+        """Whether the logdir may hold profiles, or is empty and so no other dashboard's."""
+        if not self._catalogue.listing.profiles:
+            self._catalogue.rescan(timeout=timeout)
+        has_scanned, listing = self._catalogue.has_scanned, self._catalogue.listing
+        is_empty = not listing.has_files and not listing.root_problems
+        return bool(listing.profiles) or is_empty or not has_scanned
 
-    def profiles(self, *, refresh: bool = False, patience: float) -> Profiles:
+    def profiles(self, *, refresh: bool = False, timeout: float) -> ProfileList:
         """A refresh also gives another try to the profiles whose worker died."""
         if refresh:
-            self._catalogue.forget_passing_failures()
-        self._catalogue.rescan(force=refresh, patience=patience)
+            self._catalogue.forget_transient_failures()
+        self._catalogue.rescan(force=refresh, timeout=timeout)
         scanning = self._catalogue.is_scanning
-        infos = [each.info for each in self._catalogue.profiles()]
-        if infos:
+        listing = self._catalogue.listing
+        rows = [self._catalogue.with_failure(each).info for each in listing.profiles]
+        if rows:
             self._pool.warm_up()
         about_cache = self._pool.cache_warning or self._cache.warning
-        return Profiles(
-            infos, scanning, [*self._catalogue.warnings(), *filter(None, [about_cache])]
+        warnings = [*listing.root_problems, *listing.warnings, *filter(None, [about_cache])]
+        return ProfileList(
+            rows=rows,
+            scanning=scanning,
+            warnings=warnings,
+            version=digest([[s.version for s in each.files.states] for each in listing.profiles]),
+            newest=[info.id for info in newest_of_each_run(rows)],
         )
 
     def ask(
@@ -97,40 +107,38 @@ class Service:
         profile_id: str | None,
         baseline: str | None = None,
         *,
-        patience: float,
-    ) -> Answer | Unfinished:
-        """Ask again in the same words until it is answered. Raises MultiprofError."""
-        members = self.members(view, profile_id, baseline, patience)
+        timeout: float,
+    ) -> Answer | Loading:
+        """Call again with the same arguments until it is answered. Raises MultiprofError."""
+        members = self.members(view, profile_id, baseline, timeout)
         if members is None:
-            return Unfinished(None, "Looking for profiles")
+            return Loading(progress=None, stage="Looking for profiles")
         if isinstance(view, CombinedView) and view.scope == "run":
             profile_id = next(member.listed.info.id for member in members if member.chosen)
         request_key = digest(view.name, parameters, profile_id, baseline)
-        states = [(m.listed.info, m.listed.source.files, m.listed.source.pieces) for m in members]
-        result_key = digest(request_key, states)
-        if answer := self._results.get(result_key):
-            return answer
+        result_key = digest(request_key, [(m.listed.info, m.listed.files) for m in members])
         with self._lock:
-            pending = self._resume(request_key, result_key)
-            if pending is None:
-                location, on_failure = self.cache_location, self._catalogue.note_failure
-                inquiry = Inquiry(self._pool, view, parameters, members, location, on_failure)
-                pending = self._pending[request_key] = _Pending(inquiry, result_key)
-        return self._await(request_key, pending, patience)
+            if answer := self._results.get(result_key):
+                return answer
+            if (pending := self._resume(request_key, result_key)) is None:
+                pending = ViewRequest(self._pool, view, parameters, members, result_key)
+                pending.submit(self.cache_location, self._catalogue.add_failure)
+                self._pending[request_key] = pending
+        return self._await(request_key, pending, timeout)
 
     def members(
-        self, view: View, profile_id: str | None, baseline: str | None, patience: float
-    ) -> list[scope.Member] | None:
-        """None while a scan may yet change them."""
+        self, view: View, profile_id: str | None, baseline: str | None, timeout: float
+    ) -> list[choice.Member] | None:
+        """The profiles that the view is about, or None while a scan may yet change them."""
         is_named = isinstance(view, ProfileView) and profile_id is not None
         if not is_named and not self._catalogue.has_scanned:
-            self._catalogue.rescan(patience=patience)
+            self._catalogue.rescan(timeout=timeout)
             if not self._catalogue.has_scanned:
                 return None
         try:
             members = self._listed_members(view, profile_id, baseline)
         except (MultiprofError, FileNotFoundError) as error:
-            self._catalogue.rescan(force=isinstance(error, FileNotFoundError), patience=patience)
+            self._catalogue.rescan(force=isinstance(error, FileNotFoundError), timeout=timeout)
             is_scanning = self._catalogue.is_scanning
             try:
                 members = self._listed_members(view, profile_id, baseline, scanned=True)
@@ -139,60 +147,67 @@ class Service:
                     return None
                 raise
         if isinstance(view, ProfileView):
-            scope.readable(members[0].listed)
+            choice.readable(members[0].listed)
         return members
 
     def _listed_members(
         self, view: View, profile_id: str | None, baseline: str | None, scanned: bool = False
-    ) -> list[scope.Member]:
-        """With their files as they are now, so that no answer is of an earlier state."""
+    ) -> list[choice.Member]:
+        """The members with their files' present state, so that no answer is stale."""
         members = []
-        profiles = self._catalogue.unmarked_profiles()
-        for member in scope.members_of(view, profiles, profile_id, baseline):
+        profiles = self._catalogue.listing.profiles
+        for member in choice.members_of(view, profiles, profile_id, baseline):
             listed = member.listed
             try:
-                listed = replace(listed, source=listed.source.refreshed())
+                listed = replace(listed, files=listed.files.refreshed())
             except OSError as error:
                 if isinstance(error, FileNotFoundError) and not scanned:
                     raise
-            if listed.source.files != member.listed.source.files:
+            if listed.files.states != member.listed.files.states:
                 self._catalogue.rescan()
             members.append(replace(member, listed=self._catalogue.with_failure(listed)))
         return members
 
-    def _resume(self, request_key: str, result_key: str) -> _Pending | None:
+    def _resume(self, request_key: str, result_key: str) -> ViewRequest | None:
         now = time.monotonic()
         for key, other in list(self._pending.items()):
-            away = now - other.asked_at
+            seconds_since_poll = now - other.asked_at
             # Whoever keeps asking gets the answer even if the file has grown since, or a file that
             # is being written would never be shown.
             is_outdated = key == request_key and other.result_key != result_key
-            if away > (_AWAY_SECONDS if is_outdated else _ABANDONED_SECONDS):
-                self._pool.withdraw(self._pending.pop(key).inquiry.tickets)
+            if seconds_since_poll > (_POLL_SECONDS if is_outdated else _ABANDONED_SECONDS):
+                self._pool.cancel(self._pending.pop(key).tasks)
         pending = self._pending.get(request_key)
         if pending:
-            if now - pending.asked_at > _AWAY_SECONDS:
-                self._pool.hurry(pending.inquiry.tickets)
+            if now - pending.asked_at > _POLL_SECONDS:
+                self._pool.prioritise(pending.tasks)
             pending.asked_at = now
         return pending
 
-    def _await(self, request_key: str, pending: _Pending, patience: float) -> Answer | Unfinished:
+    def _await(self, request_key: str, pending: ViewRequest, timeout: float) -> Answer | Loading:
         try:
-            text = pending.inquiry.wait(patience)
+            text = pending.wait(timeout)
         except MultiprofError:
             self._finish(request_key, pending)
             raise
         if text is None:
             pending.asked_at = time.monotonic()
-            return Unfinished(*pending.inquiry.progress())
+            progress, stage = pending.progress()
+            return Loading(progress=progress, stage=stage)
         answer = Answer(text, hashlib.sha256(text).hexdigest())
-        outcomes = pending.inquiry.batch.outcomes()
-        if not any(isinstance(each, Notice) and each.code in PASSING for each in outcomes):
-            self._results.put(pending.result_key, answer, len(text))
+        outcomes = pending.outcomes()
+        if not any(isinstance(each, Notice) and each.code in TRANSIENT_CODES for each in outcomes):
+            with self._lock:
+                self._results[pending.result_key] = answer
         self._finish(request_key, pending)
         return answer
 
-    def _finish(self, request_key: str, pending: _Pending) -> None:
+    def _finish(self, request_key: str, pending: ViewRequest) -> None:
         with self._lock:
             if self._pending.get(request_key) is pending:
                 del self._pending[request_key]
+
+
+def _size(answer: Answer) -> int:
+    """With its overhead. Capped, so that even a huge answer is kept while it is the newest."""
+    return min(len(answer.text) + 1024, _RESULT_BYTES)

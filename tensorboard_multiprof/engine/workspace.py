@@ -6,20 +6,19 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
-from tensorboard_multiprof.analysis.base import Parameters
-from tensorboard_multiprof.engine import runner, scope
+from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
+from tensorboard_multiprof.engine import choice, runner
 from tensorboard_multiprof.engine.parameters import part_parameters
 from tensorboard_multiprof.errors import MultiprofError, UnrecognisedError
 from tensorboard_multiprof.model import Notice, Profile, ProfileInfo
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import Root, Scanner, map_requests
-from tensorboard_multiprof.store.naming import Listed
-from tensorboard_multiprof.store.problems import as_error, as_notice, printable
-from tensorboard_multiprof.view_kinds import CombinedView, ProfileView, View
+from tensorboard_multiprof.store.naming import ListedProfile
+from tensorboard_multiprof.store.problems import as_error, as_notice, escape_surrogates
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[float], None]
-_WORTH_A_POOL_BYTES = 16 << 20
+_MIN_POOL_BYTES = 16 << 20
 """With less to read beside the largest profile, starting workers costs more than it saves."""
 
 
@@ -51,21 +50,21 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        """Lets go of the open profiles. They are opened again if asked for."""
+        """Releases the open profiles. They are opened again if asked for."""
         self._runner.close()
 
     @property
     def warnings(self) -> list[Notice]:
-        """About the scan and the cache, and in no result. An answer may add to them."""
+        """Warnings about the scan and the cache, which no result holds."""
         return [*self._listing.warnings, *filter(None, [self.cache.warning])]
 
     def profiles(self) -> list[ProfileInfo]:
         return [each.info for each in self._listing.profiles]
 
     def profile(self, profile_id: str | None = None, progress: Progress | None = None) -> Profile:
-        """The model itself, from the cache if it is there."""
-        listed = scope.readable(scope.find(self.listed(), profile_id))
-        return self._runner.profile(listed.source, _reporter(progress))
+        """The profile, from the cache if it is there."""
+        listed = choice.readable(choice.find(self.listed(), profile_id))
+        return self._runner.profile(listed.files, _scaled(progress))
 
     def answer(
         self,
@@ -84,19 +83,20 @@ class Workspace:
         baseline is looked up in `baseline_from` if that is given.
         """
         others = baseline_from.listed() if baseline_from else None
-        members = scope.members_of(view, self.listed(), profile_id, baseline, others)
+        members = choice.members_of(view, self.listed(), profile_id, baseline, others)
         if isinstance(view, ProfileView):
-            source = members[0].listed.source
-            return self._runner.answer(view, parameters, source, _reporter(progress))
-        outcomes = self._parts(view, parameters, [member.listed for member in members], progress)
+            files = members[0].listed.files
+            return self._runner.answer(view, parameters, files, _scaled(progress))
+        outcomes = self._parts(view, parameters, members, progress)
         runner.check_outcomes(view, members, outcomes)
         return runner.combine(view, parameters, runner.encode_parts(members, outcomes))
 
-    def listed(self) -> list[Listed]:
-        """Raises MultiprofError if there is none."""
+    def listed(self) -> list[ListedProfile]:
+        """The profiles with their files. Raises MultiprofError if there is none."""
         if not self._listing.profiles:
             causes = "".join(f"; {warning.message}" for warning in self._listing.warnings)
-            paths = printable(", ".join(self._paths))
+            causes += "".join(f"; {skipped}" for skipped in self._listing.skipped[:3])
+            paths = escape_surrogates(", ".join(self._paths))
             raise UnrecognisedError(f"{paths}: holds no profile of a known format{causes}")
         return self._listing.profiles
 
@@ -104,57 +104,46 @@ class Workspace:
         self,
         view: CombinedView,
         parameters: Parameters,
-        profiles: Sequence[Listed],
+        members: Sequence[choice.Member],
         progress: Progress | None,
     ) -> list[bytes | Notice]:
-        own = part_parameters(view, parameters)
-        known = map_requests(
-            lambda each: each.problem or runner.look_up(self.cache, view.part, own, each.source),
-            profiles,
-            is_remote=self.cache.storage.is_remote,
-        )
-        missing = [each for each, outcome in zip(profiles, known, strict=True) if outcome is None]
-        sizes = sorted(runner.memory_to_read(each.source) for each in missing)
-        if sum(sizes[:-1]) >= _WORTH_A_POOL_BYTES:
-            found = iter(self._in_pool(view, parameters, missing, progress))
-        else:
-            found = self._in_process(view.part, own, missing, progress)
+        def own(member: choice.Member) -> Parameters:
+            return part_parameters(view, parameters, member.baseline)
+
+        def look_up(member: choice.Member) -> bytes | Notice | None:
+            problem, files = member.listed.problem, member.listed.files
+            return problem or runner.Runner(self.cache).cached(view.part, own(member), files)
+
+        def in_process() -> Iterator[bytes | Notice]:
+            for index, member in enumerate(missing):
+                on_progress = _scaled(progress, index / len(missing), 1 / len(missing))
+                try:
+                    yield self._runner.answer(
+                        view.part, own(member), member.listed.files, on_progress
+                    )
+                except MultiprofError as error:
+                    yield as_notice(error)
+
+        def in_pool() -> Iterator[bytes | Notice]:
+            from tensorboard_multiprof.engine.pool import Pool
+            from tensorboard_multiprof.engine.requests import ViewRequest
+
+            with closing(Pool()) as pool:
+                request = ViewRequest(pool, view, parameters, missing)
+                request.submit(self.cache.storage.location)
+                while not request.wait_for_parts(0.1):
+                    _scaled(progress)("reading", request.progress()[0])
+                self.cache.warning = pool.cache_warning or self.cache.warning
+                return iter(request.outcomes())
+
+        known = map_requests(look_up, members, is_remote=self.cache.storage.is_remote)
+        missing = [each for each, outcome in zip(members, known, strict=True) if outcome is None]
+        sizes = sorted(runner.memory_to_read(each.listed.files) for each in missing)
+        found = in_pool() if sum(sizes[:-1]) >= _MIN_POOL_BYTES else in_process()
         return [outcome or next(found) for outcome in known]
 
-    def _in_process(
-        self,
-        view: ProfileView,
-        parameters: Parameters,
-        profiles: Sequence[Listed],
-        progress: Progress | None,
-    ) -> Iterator[bytes | Notice]:
-        for index, each in enumerate(profiles):
-            report = _reporter(progress, index / len(profiles), 1 / len(profiles))
-            try:
-                yield self._runner.answer(view, parameters, each.source, report)
-            except MultiprofError as error:
-                yield as_notice(error)
 
-    def _in_pool(
-        self,
-        view: CombinedView,
-        parameters: Parameters,
-        profiles: Sequence[Listed],
-        progress: Progress | None,
-    ) -> list[bytes | Notice]:
-        from tensorboard_multiprof.engine.inquiry import Batch
-        from tensorboard_multiprof.engine.pool import Pool
-
-        with closing(Pool()) as pool:
-            batch = Batch(pool, view, parameters, profiles, self.cache.storage.location)
-            while not batch.wait(0.1):
-                if progress:
-                    progress(batch.fraction())
-            self.cache.warning = pool.cache_warning or self.cache.warning
-            return batch.outcomes()
-
-
-def _reporter(progress: Progress | None, start: float = 0.0, share: float = 1.0) -> runner.Report:
+def _scaled(progress: Progress | None, start: float = 0.0, share: float = 1.0) -> runner.OnProgress:
     def report(stage: runner.Stage, fraction: float | None) -> None:
         if progress and fraction is not None:
             progress(start + fraction * share)

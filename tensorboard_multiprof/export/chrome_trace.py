@@ -11,11 +11,10 @@ import numpy as np
 from isal import igzip
 
 from tensorboard_multiprof.errors import EmptyError
-from tensorboard_multiprof.model import NONE, Events, Int64s, Kind, Profile
+from tensorboard_multiprof.model import DEVICE_WORK, NONE, Events, Indices, Kind, Profile
 
 _BATCH = 1 << 14
-_DEVICE_WORK = (Kind.KERNEL, Kind.MEMCPY, Kind.MEMSET, Kind.GRAPH)
-# torch's words, which other tools know too. The other kinds keep the file's own.
+# torch's category names, which other tools know too. Other kinds keep the file's category.
 _CATEGORIES: dict[int, str] = {
     Kind.OPERATOR: "user_annotation",
     Kind.RUNTIME: "cuda_runtime",
@@ -26,7 +25,7 @@ _CATEGORIES: dict[int, str] = {
 
 
 def write_trace(profile: Profile, name: str, out: BinaryIO, *, gzip: bool = False) -> None:
-    """The file itself, repaired, if it is such JSON; else its columns. `name` is for messages."""
+    """A Chrome trace is copied with its repairs, and others are converted. Errors use `name`."""
     if profile.events is None:
         raise EmptyError(f"{name}: holds totals without a timeline, so there is no trace to write")
     if gzip:
@@ -47,16 +46,6 @@ def _microseconds(ns: int) -> str:
     return f"{ns // 1000}.{ns % 1000:03}"
 
 
-def _launches(events: Events) -> Int64s:
-    """For every event, the runtime call that launched it, or NONE."""
-    launch = np.full(len(events), NONE, np.int64)
-    calls = np.flatnonzero((events.kind == Kind.RUNTIME) & (events.correlation != NONE))
-    ids, first = np.unique(events.correlation[calls], return_index=True)
-    work = np.flatnonzero(np.isin(events.kind, _DEVICE_WORK) & np.isin(events.correlation, ids))
-    launch[work] = calls[first[np.searchsorted(ids, events.correlation[work])]]
-    return launch
-
-
 class _Converter:
     def __init__(self, events: Events) -> None:
         self._events = events
@@ -64,28 +53,31 @@ class _Converter:
         self._origin = max(events.origin_ns, 0)
         processes = dict.fromkeys((track.process, track.process_name) for track in events.tracks)
         pids = {process: pid for pid, process in enumerate(processes, 1)}
-        self._places = [
+        self._track_ids = [
             f'"pid":{pids[track.process, track.process_name]},"tid":{tid}'
             for tid, track in enumerate(events.tracks, len(processes) + 1)
         ]
         self._quoted = functools.cache(_json)
-        self._details = [msgspec.to_builtins(details) for details in events.detail_table]
+        self._details = [details.arguments() for details in events.detail_table]
 
     def texts(self) -> Iterator[str]:
         yield '{"displayTimeUnit":"ns","traceEvents":[\n' + ",\n".join(self._track_names())
-        launch = _launches(self._events)
+        is_work = self._events.of_kind(*DEVICE_WORK)
+        launch = self._events.calls_with(np.where(is_work, self._events.correlation, NONE))
         for first in range(0, len(self._events), _BATCH):
             batch = slice(first, first + _BATCH)
             yield "".join(self._spans(batch)) + "".join(self._flows(batch, launch[batch]))
         yield "\n]}\n"
 
     def _track_names(self) -> Iterator[str]:
-        for track, place in zip(self._events.tracks, self._places, strict=True):
+        # A stream that is only waited for has a track but no events.
+        for used in np.unique(self._events.track).tolist():
+            track, ids = self._events.tracks[used], self._track_ids[used]
             for key, name in (
                 ("process_name", track.process_name or track.process),
                 ("thread_name", track.thread_name or track.thread),
             ):
-                yield f'{{"ph":"M","name":"{key}",{place},"args":{_json({"name": name})}}}'
+                yield f'{{"ph":"M","name":"{key}",{ids},"args":{_json({"name": name})}}}'
 
     def _spans(self, batch: slice) -> Iterator[str]:
         events = self._events
@@ -97,24 +89,24 @@ class _Converter:
             arguments = dict(self._details[details])
             if correlation != NONE:
                 arguments["correlation"] = correlation
-            if (device := events.tracks[track].device) is not None:
+            if (device := events.tracks[track].device_index) is not None:
                 arguments["device"] = device
             yield (
                 f',\n{{"ph":"X","cat":{category},"name":{self._quoted(events.names[name])},'
-                f'{self._when(track, start)},"dur":{_microseconds(duration)},'
+                f'{self._position(track, start)},"dur":{_microseconds(duration)},'
                 f'"args":{_json(arguments)}}}'
             )
 
-    def _flows(self, batch: slice, launch: Int64s) -> Iterator[str]:
-        """One for each piece of device work, since a launch may have many."""
+    def _flows(self, batch: slice, launch: Indices) -> Iterator[str]:
+        """An arrow from its launch to each piece of device work. A launch may have many."""
         work = np.flatnonzero(launch != NONE) + batch.start
         for phase, rows in (('"s"', launch[launch != NONE]), ('"f","bp":"e"', work)):
             columns = (work, self._events.track[rows], self._events.start[rows])
             for flow, track, start in zip(*(column.tolist() for column in columns), strict=True):
                 yield (
                     f',\n{{"ph":{phase},"cat":"ac2g","name":"ac2g","id":{flow + 1},'
-                    f"{self._when(track, start)}}}"
+                    f"{self._position(track, start)}}}"
                 )
 
-    def _when(self, track: int, start: int) -> str:
-        return f'{self._places[track]},"ts":{_microseconds(self._origin + start)}'
+    def _position(self, track: int, start: int) -> str:
+        return f'{self._track_ids[track]},"ts":{_microseconds(self._origin + start)}'

@@ -6,46 +6,56 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from tensorboard_multiprof.export import columns
+from tensorboard_multiprof.common.units import NS_PER_UNIT
+from tensorboard_multiprof.export.blocks import heading, is_duration, is_link, is_share
 from tensorboard_multiprof.export.tables import Cell, Sheet, sheet_of
-from tensorboard_multiprof.units import NS_PER_UNIT
 
 Ask = Callable[..., Mapping[str, Any]]
 """Takes a view's name and its parameters, and gives the result."""
 
 _LIKE_KERNELS = ("Graph launches", "Runtime", "System calls")
-_LONGEST_TITLE = 31
-"""Excel's limit."""
+_EXCEL_TITLE_LENGTH = 31
 
 
 def _heading(column: str, unit: str) -> str:
-    if columns.is_duration(column):
-        return f"{columns.heading(column)} ({unit})"
-    if columns.is_share(column):
-        return f"{columns.heading(column)} (%)"
+    if is_duration(column):
+        return f"{heading(column)} ({unit})"
+    if is_share(column):
+        return f"{heading(column)} (%)"
     if column.endswith("bytes_per_second"):
-        return f"{columns.heading(column)} (B/s)"
-    return columns.heading(column) + (" (B)" if column.endswith("_bytes") else "")
+        return f"{heading(column)} (B/s)"
+    return heading(column) + (" (B)" if column.endswith("_bytes") else "")
 
 
 def _value(column: str, cell: Cell, unit: str) -> Cell:
-    if isinstance(cell, int) and columns.is_duration(column):
+    if isinstance(cell, int) and is_duration(column):
         return Decimal(cell) / NS_PER_UNIT[unit]
-    if isinstance(cell, float) and columns.is_share(column):
-        return Decimal(repr(cell)) * 100
+    if isinstance(cell, float) and is_share(column):
+        # A float's last digits are rounding noise, as in 7.400000000000001.
+        return Decimal(f"{100 * cell:.12g}")
     return cell
 
 
-def _in_unit(sheet: Sheet, unit: str) -> Sheet:
+def for_people(sheet: Sheet) -> Sheet:
+    """Without links into the dashboard, and without columns that hold nothing."""
     kept = [
-        (index, column)
+        index
         for index, column in enumerate(sheet.header)
-        if column not in columns.LINK_FIELDS and any(row[index] is not None for row in sheet.rows)
+        if not is_link(column) and any(row[index] is not None for row in sheet.rows)
     ]
+    rows = [[row[index] for index in kept] for row in sheet.rows]
+    return Sheet(sheet.title, [sheet.header[index] for index in kept], rows)
+
+
+def _in_unit(sheet: Sheet, unit: str) -> Sheet:
+    sheet = for_people(sheet)
     return Sheet(
         sheet.title,
-        [_heading(column, unit) for _, column in kept],
-        [[_value(column, row[index], unit) for index, column in kept] for row in sheet.rows],
+        [_heading(column, unit) for column in sheet.header],
+        [
+            [_value(column, cell, unit) for column, cell in zip(sheet.header, row, strict=True)]
+            for row in sheet.rows
+        ],
     )
 
 
@@ -74,16 +84,16 @@ def _tables(ask: Ask) -> Iterator[tuple[str, list[dict[str, Any]]]]:
 
 
 def _reports(ask: Ask) -> Iterator[Sheet]:
-    """Their headings name their own units, so nothing is converted."""
+    """nsys's other summaries. Their headings name their own units, so nothing is converted."""
     reports: dict[str, dict[int, dict[str, Cell]]] = {}
     for cell in ask("reports")["rows"]:
         row = reports.setdefault(cell["report"], {}).setdefault(cell["row"], {})
         row[cell["heading"]] = cell["text"] or cell["number"]
     for name, rows in reports.items():
-        yield sheet_of(name[:_LONGEST_TITLE], rows.values())
+        yield sheet_of(name[:_EXCEL_TITLE_LENGTH], rows.values())
 
 
-def standalone(sheet: Sheet) -> Sheet:
+def with_title_column(sheet: Sheet) -> Sheet:
     """A CSV has no title, so a table that looks like the kernels' says in a column what it is."""
     if sheet.title not in _LIKE_KERNELS:
         return sheet

@@ -11,15 +11,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
+from tensorboard_multiprof.common.space import translate_disk_full
 from tensorboard_multiprof.errors import UsageError
 
 TableFormat = Literal["csv", "tsv", "xlsx"]
 Cell = str | int | float | Decimal | bool | None
 
-# A spreadsheet would run text that begins with one of these. The apostrophe that prevents it is
-# itself prefixed, so that reading the file back is exact.
+# A spreadsheet runs text that starts with one of these as a formula, unless an apostrophe is put
+# in front. Text that starts with an apostrophe gets one too, so that it reads back unchanged.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
-# XML cannot hold these characters; the file format spells them _xHHHH_, and escapes that spelling.
+# xlsx writes what XML cannot hold as _xHHHH_, so text that looks like that is escaped too.
 _NEEDS_XLSX_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XLSX_ROWS = 1_048_576
 _XLSX_CELL_CHARACTERS = 32_767
@@ -104,14 +105,15 @@ def workbook(sheets: Sequence[Sheet]) -> bytes:
                 else:
                     cell.value = value
         for index, heading in enumerate(sheet.header):
-            page.cell(1, index + 1).font = Font(bold=True)
+            page.cell(1, index + 1).font = Font("Calibri", 11, bold=True)
             texts = [len(text) for row in sheet.rows if isinstance(text := row[index], str)]
             width = min(max(len(heading) + 4, 12, *texts), _WIDEST_COLUMN)
             page.column_dimensions[get_column_letter(index + 1)].width = width
         page.freeze_panes = "A2"
         page.auto_filter.ref = page.dimensions
     content = io.BytesIO()
-    book.save(content)
+    with translate_disk_full():  # openpyxl writes each sheet to a temporary file first.
+        book.save(content)
     return content.getvalue()
 
 
@@ -121,7 +123,3 @@ def encode_sheet(sheet: Sheet, format: TableFormat) -> bytes:
     text = delimited_text(sheet, "\t" if format == "tsv" else ",")
     # Without a byte order mark, Excel reads a CSV in the system's own encoding.
     return text.encode("utf-8-sig" if format == "csv" and not text.isascii() else "utf-8")
-
-
-def encode_table(rows: Iterable[Mapping[str, Any]], format: TableFormat, title: str) -> bytes:
-    return encode_sheet(sheet_of(title, rows), format)

@@ -1,71 +1,39 @@
 """The one model that every reader fills and every analysis reads."""
 
-from tensorboard_multiprof.model.events import (
-    NONE,
-    BackwardLinks,
-    Collective,
-    Details,
-    Events,
-    Flags,
-    Indices,
-    Int64s,
-    Kind,
-    MemoryEvents,
-    Times,
-    Track,
-)
-from tensorboard_multiprof.model.profile import (
-    Device,
-    Facts,
-    Memo,
-    Notice,
-    Original,
-    Profile,
-    ProfileInfo,
-    derived,
-)
-from tensorboard_multiprof.model.summaries import (
-    Caller,
-    Graph,
-    GraphFunction,
-    OperatorSummary,
-    Passes,
-    PythonFunction,
-    Statistic,
-    Summaries,
-    TimeSummary,
-    Timing,
-)
-
-__all__ = [
-    "NONE",
-    "BackwardLinks",
-    "Caller",
-    "Collective",
-    "Details",
-    "Device",
-    "Events",
-    "Facts",
-    "Flags",
-    "Graph",
-    "GraphFunction",
-    "Indices",
-    "Int64s",
-    "Kind",
-    "Memo",
-    "MemoryEvents",
-    "Notice",
-    "OperatorSummary",
-    "Original",
-    "Passes",
-    "Profile",
-    "ProfileInfo",
-    "PythonFunction",
-    "Statistic",
-    "Summaries",
-    "TimeSummary",
-    "Times",
-    "Timing",
-    "Track",
-    "derived",
-]
+from tensorboard_multiprof.model.events import DEVICE_WORK as DEVICE_WORK
+from tensorboard_multiprof.model.events import NONE as NONE
+from tensorboard_multiprof.model.events import Collective as Collective
+from tensorboard_multiprof.model.events import Details as Details
+from tensorboard_multiprof.model.events import Events as Events
+from tensorboard_multiprof.model.events import Flags as Flags
+from tensorboard_multiprof.model.events import Indices as Indices
+from tensorboard_multiprof.model.events import Int64s as Int64s
+from tensorboard_multiprof.model.events import Kind as Kind
+from tensorboard_multiprof.model.events import LinkKind as LinkKind
+from tensorboard_multiprof.model.events import Links as Links
+from tensorboard_multiprof.model.events import MemoryEvents as MemoryEvents
+from tensorboard_multiprof.model.events import Stacks as Stacks
+from tensorboard_multiprof.model.events import Times as Times
+from tensorboard_multiprof.model.events import Track as Track
+from tensorboard_multiprof.model.events import look_up as look_up
+from tensorboard_multiprof.model.notices import ErrorCode as ErrorCode
+from tensorboard_multiprof.model.notices import Notice as Notice
+from tensorboard_multiprof.model.notices import WarningCode as WarningCode
+from tensorboard_multiprof.model.profile import Device as Device
+from tensorboard_multiprof.model.profile import Facts as Facts
+from tensorboard_multiprof.model.profile import Memo as Memo
+from tensorboard_multiprof.model.profile import Original as Original
+from tensorboard_multiprof.model.profile import Profile as Profile
+from tensorboard_multiprof.model.profile import ProfileInfo as ProfileInfo
+from tensorboard_multiprof.model.profile import derived as derived
+from tensorboard_multiprof.model.summaries import Caller as Caller
+from tensorboard_multiprof.model.summaries import Graph as Graph
+from tensorboard_multiprof.model.summaries import GraphFunction as GraphFunction
+from tensorboard_multiprof.model.summaries import Metric as Metric
+from tensorboard_multiprof.model.summaries import OperatorSummary as OperatorSummary
+from tensorboard_multiprof.model.summaries import Passes as Passes
+from tensorboard_multiprof.model.summaries import PythonFunction as PythonFunction
+from tensorboard_multiprof.model.summaries import Statistic as Statistic
+from tensorboard_multiprof.model.summaries import Summaries as Summaries
+from tensorboard_multiprof.model.summaries import TimeSummary as TimeSummary
+from tensorboard_multiprof.model.summaries import Timing as Timing

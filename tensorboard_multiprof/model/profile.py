@@ -10,16 +10,10 @@ from typing import Any, BinaryIO, Protocol, TypeVar, cast
 import msgspec
 
 from tensorboard_multiprof.model.events import Events
+from tensorboard_multiprof.model.notices import Notice
 from tensorboard_multiprof.model.summaries import Summaries
 
 T = TypeVar("T")
-
-
-class Notice(msgspec.Struct, frozen=True):
-    """A warning for the user: something was repaired, left out or may mislead."""
-
-    code: str
-    message: str
 
 
 class Device(msgspec.Struct, kw_only=True):
@@ -28,6 +22,8 @@ class Device(msgspec.Struct, kw_only=True):
     memory_bytes: int | None = None
     compute_capability: str | None = None
     multiprocessors: int | None = None
+    process: str | None = None
+    """Whose it is, where the profile has several devices with this index."""
 
 
 class Facts(msgspec.Struct, kw_only=True):
@@ -44,12 +40,13 @@ class Facts(msgspec.Struct, kw_only=True):
 
 
 class ProfileInfo(msgspec.Struct, kw_only=True):
-    """Where a profile stands in its logdir. Known without reading it."""
+    """A profile's place in its logdir, which is known without reading it."""
 
     id: str
     run: str
     worker: str
     span: int
+    """Which of the worker's recordings this is, counted from 1."""
     source: str
     rank: int | None = None
     files: list[str] = []
@@ -57,6 +54,13 @@ class ProfileInfo(msgspec.Struct, kw_only=True):
     size_bytes: int = 0
     error: str | None = None
     """Why it cannot be read, once that is known."""
+    job: str | None = None
+    """Where a job's ranks lie in several runs: their names, with `*` for what differs."""
+
+    @property
+    def recording(self) -> tuple[str, int]:
+        """Equal for the profiles of one job that were recorded together."""
+        return self.job or self.run, self.span
 
 
 class Memo:
@@ -65,12 +69,12 @@ class Memo:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
 
-    def recall(self, function: Callable[[Profile], T], profile: Profile) -> T:
+    def get(self, function: Callable[[Profile], T], profile: Profile) -> T:
         if function.__name__ not in self._values:
-            self._values[function.__name__] = self.obtain(function, profile)
+            self._values[function.__name__] = self.compute(function, profile)
         return cast(T, self._values[function.__name__])
 
-    def obtain(self, function: Callable[[Profile], T], profile: Profile) -> T:
+    def compute(self, function: Callable[[Profile], T], profile: Profile) -> T:
         return function(profile)
 
 
@@ -94,18 +98,24 @@ class Profile:
     warnings: list[Notice] = field(default_factory=list)
     memo: Memo = field(default_factory=Memo, repr=False, compare=False)
     original: Original | None = field(default=None, repr=False, compare=False)
-    """None where the columns hold all that there is."""
+    """None where the file holds nothing more about its events than the columns do."""
+
+    def validate(self) -> None:
+        """Raise ValueError unless every cross-reference holds."""
+        self.summaries.validate()
+        if self.events is not None:
+            self.events.validate()
 
 
 def derived(function: Callable[[Profile], T]) -> Callable[[Profile], T]:
     """Compute once per profile. The function's name, which must be unique, is the key.
 
-    It returns a dataclass whose fields are arrays, such dataclasses or values that msgspec encodes,
-    so that the cache can keep it. Callers must not write to the arrays.
+    It returns arrays, dataclasses of them or anything else that msgspec encodes, so that the cache
+    can keep it. Callers must not write to the arrays.
     """
 
     @functools.wraps(function)
-    def recall(profile: Profile) -> T:
-        return profile.memo.recall(function, profile)
+    def get(profile: Profile) -> T:
+        return profile.memo.get(function, profile)
 
-    return recall
+    return get

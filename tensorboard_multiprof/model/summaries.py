@@ -1,7 +1,9 @@
-"""What a tool has already added up. None stands for anything that the source does not hold."""
+"""What a tool has already added up. None stands for anything that the file does not hold."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -9,6 +11,28 @@ import msgspec
 Passes = Literal["forward", "forward + backward"]
 Statistic = Literal["median", "mean", "best"]
 ReportCell = int | float | str | None
+
+
+class Metric(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A figure that has no field of its own, such as one of Nsight Compute's counters."""
+
+    name: str
+    value: int | float
+    unit: str = ""
+    """Such as `bytes`, `ns` or `%`. Empty for a plain count or ratio."""
+
+
+def check_metrics(rows: Iterable[tuple[Metric, ...]]) -> None:
+    """Raise ValueError unless the metrics of these rows can be stored, and looked up by name."""
+    units: dict[str, str] = {}
+    for metrics in set(rows):
+        if len({metric.name for metric in metrics}) < len(metrics):
+            raise ValueError("a row holds a metric twice")
+        for metric in metrics:
+            if not math.isfinite(metric.value):
+                raise ValueError(f"metric {metric.name} is not finite")
+            if units.setdefault(metric.name, metric.unit) != metric.unit:
+                raise ValueError(f"metric {metric.name} has two units")
 
 
 class TimeSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -23,12 +47,14 @@ class TimeSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
     max_ns: int | None = None
     stddev_ns: int | None = None
     share: float | None = None
-    """From 0 to 1. Kept only from an excerpt, whose rows cannot give it."""
+    """From 0 to 1. Kept only for an excerpt of a table, whose rows do not add up to the whole."""
     size_bytes: int | None = None
-    """All that a kind of transfer moved."""
+    """For a kind of transfer, the bytes of all its calls."""
     operator: str | None = None
+    """The operator or range that these calls were made under."""
     grid: tuple[int, ...] | None = None
     block: tuple[int, ...] | None = None
+    metrics: tuple[Metric, ...] = ()
 
 
 class OperatorSummary(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -51,7 +77,7 @@ class GraphFunction(msgspec.Struct, kw_only=True, omit_defaults=True):
     scope: str | None = None
     """Its parameter scope, such as `block1/conv`."""
     label: str | None = None
-    """The source's own name for this one function, such as `Convolution_1`."""
+    """The tool's own name for this one function, such as `Convolution_1`."""
     shapes: str | None = None
     """JSON text, as in `Details.shapes`."""
     arguments: str | None = None
@@ -89,7 +115,7 @@ class PythonFunction(msgspec.Struct, kw_only=True, omit_defaults=True):
     line: int | None = None
     calls: int
     primitive_calls: int | None = None
-    """Those that were not recursive."""
+    """The calls that were not recursive."""
     self_ns: int
     total_ns: int
     callers: list[Caller] = []
@@ -141,3 +167,14 @@ class Summaries(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The time of all functions, where `functions` holds only some of them."""
     timings: list[Timing] | None = None
     reports: list[ReportTable] | None = None
+
+    def validate(self) -> None:
+        """Raise ValueError where a table contradicts itself."""
+        functions = self.functions or []
+        if any(not 0 <= c.function < len(functions) for row in functions for c in row.callers):
+            raise ValueError("a caller is not among the functions")
+        if any(len(row) != len(each.headings) for each in self.reports or [] for row in each.rows):
+            raise ValueError("a row of a report does not fit its headings")
+        for table in (*msgspec.structs.astuple(self), self.graph and self.graph.stages):
+            if isinstance(table, list):
+                check_metrics(row.metrics for row in table if isinstance(row, TimeSummary))

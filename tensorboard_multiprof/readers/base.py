@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import msgspec
 
-from tensorboard_multiprof.limits import Limits
+from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.model import Original, Profile
 
 HEAD_BYTES = 64 << 10
+UNKNOWN = "unknown"
 
 
 class InputFile(Protocol):
-    """A file on any file system, open to reading only."""
+    """A read-only file on any file system."""
 
     @property
     def name(self) -> str:
-        """Without its folder. Messages use this name, so that they hold wherever the file lies."""
+        """Without its folder, so that cached messages stay true when the file is moved."""
 
     @property
     def size(self) -> int: ...
@@ -33,26 +34,52 @@ class InputFile(Protocol):
         """A path on the local disk, for libraries that need one. It may be a temporary copy."""
 
 
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def open(self) -> BinaryIO:
+        return self.path.open("rb")
+
+    def local_path(self) -> AbstractContextManager[Path]:
+        return nullcontext(self.path)
+
+
 class Piece(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What one file gives to one profile."""
 
     format: str
     file_name: str
-    source: str = "unknown"
-    """Its format's source, filled in so that a listing needs no reader."""
+    source: str = UNKNOWN
+    """The tool that wrote it. If the reader names none, `recognise` fills in its format's."""
     part: int = 0
     """Tells apart the profiles of one file, such as the captures in a job's log."""
     worker: str | None = None
     """From the file's name or content; by default the name without its extensions."""
     rank: int | None = None
-    stamp: int | None = None
+    timestamp: int | None = None
     """Orders the recordings of one worker."""
     capture: str | None = None
-    """The name of the recording that this file was made from, where it tells."""
+    """The name of the recording that this file was made from, if the file tells."""
     tables: dict[str, str] = {}
-    """A digest for each report inside. Pieces that hold tables may join into one profile."""
+    """A digest of each table inside, by name. Pieces with tables may join into one profile."""
+    main_tables: tuple[str, ...] = ()
+    """A copy of `Format.main_tables`, set by `recognise`."""
+    is_recording: bool = False
+    """It holds the whole capture, so tables that its tool made from that capture join it."""
     problem: str | None = None
-    """Why the file, though recognised, cannot be read, and what to do about it."""
+    """Why the file, though recognised, cannot be read, and what to do about it. With a `capture`,
+    it is not shown beside readable files of that capture."""
+    skipped_as: str | None = None
+    """What the file is, if it has other business in a logdir. It is listed only when named."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +96,12 @@ Inputs = Sequence[tuple[InputFile, Piece]]
 class Format:
     name: str
     source: str
+    """The tool that writes it."""
     recognise: Callable[[InputFile, bytes], list[Piece]]
     """Given the file's first HEAD_BYTES, unpacked if it is gzip. No pieces: not this format."""
     read: Callable[[Inputs, ReadContext], Profile]
     """Given the pieces of one profile, the leading one first. Raises MultiprofError."""
     original: Callable[[InputFile], Original] | None = None
+    main_tables: tuple[str, ...] = ()
+    """Files with one of these tables in common are of one capture. The file with the first table
+    gives the profile its id."""

@@ -1,7 +1,8 @@
 """Which files of a folder make one profile.
 
-A folder's reports are one capture, unless they name different recordings or hold differing tables
-of one report. Then names decide, and what no name places stays apart rather than being guessed.
+Files of tables in one folder are one capture, unless they name different recordings or hold
+different versions of one table. They are then grouped by name, and a file whose name fits no
+group stays apart.
 """
 
 from __future__ import annotations
@@ -10,12 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tensorboard_multiprof.readers.base import Piece
-from tensorboard_multiprof.readers.table_digests import is_same_table, outline
-
-_EXPORT = "nsys-export"
-_REPORTS = "nsys-stats"
-_LEADING_REPORT = "cuda_gpu_kern_sum"
-_MAIN_REPORTS = (_LEADING_REPORT, "cuda_api_sum", "cuda_gpu_trace", "detail")
+from tensorboard_multiprof.readers.tables.digests import is_same_table, outline
 
 
 @dataclass
@@ -25,13 +21,17 @@ class _Group:
     captures: set[str] = field(default_factory=set)
     """The recordings that its files name."""
     names: set[str] = field(default_factory=set)
-    """Those, and what its files' own names suggest."""
+    """The captures, and the workers that its file names suggest."""
 
     @classmethod
     def of(cls, piece: Piece) -> _Group:
         captures = {piece.capture} if piece.capture else set()
         names = captures | ({piece.worker} if piece.worker else set())
         return cls([piece], dict(piece.tables), captures, names)
+
+    @property
+    def leads(self) -> bool:
+        return any(map(_leads, self.pieces))
 
     def fits(self, other: _Group) -> bool:
         shared = self.tables.keys() & other.tables.keys()
@@ -42,7 +42,7 @@ class _Group:
         is_other_file = files.isdisjoint(piece.file_name for piece in other.pieces)
         return is_other_file and len(self.captures | other.captures) < 2
 
-    def take(self, other: _Group) -> None:
+    def absorb(self, other: _Group) -> None:
         self.pieces += other.pieces
         self.tables |= other.tables
         self.captures |= other.captures
@@ -59,20 +59,22 @@ def group(pieces: Sequence[Piece]) -> list[list[Piece]]:
             joinable.setdefault(piece.format, []).append(_Group.of(piece))
         else:
             alone.append([piece])
-    joined = {format: _join(groups) for format, groups in joinable.items()}
-    for groups in joined.values():
-        for each in groups:
-            each.pieces.sort(key=_precedence)
+    tables = [each for groups in joinable.values() for each in _join(groups)]
+    for each in tables:
+        each.pieces.sort(key=lambda piece: (not _leads(piece), piece.worker is None))
 
-    exports = [each for each in alone if each[0].format == _EXPORT and each[0].problem is None]
-    reports = _left_by_exports(joined.pop(_REPORTS, []), exports)
-    alone = [each for each in alone if not _absorb_binary(each[0], exports, reports)]
-    return alone + [each.pieces for groups in (reports, *joined.values()) for each in groups]
+    recordings = [each for each in alone if each[0].is_recording]
+    for recording in recordings:
+        if made := _made_from(recording[0], recordings, tables):
+            recording += made.pieces
+            tables = [each for each in tables if each is not made]
+    alone = [each for each in alone if not _join_unreadable(each[0], recordings, tables)]
+    return alone + [each.pieces for each in tables]
 
 
-def _precedence(piece: Piece) -> tuple[bool, bool]:
-    """The kernel summary leads, so a profile keeps its id while other reports come and go."""
-    return _LEADING_REPORT not in piece.tables, piece.worker is None
+def _leads(piece: Piece) -> bool:
+    """The file with the first main table sets the profile's id, so other files never change it."""
+    return any(name in piece.tables for name in piece.main_tables[:1])
 
 
 def _join(groups: list[_Group]) -> list[_Group]:
@@ -84,26 +86,27 @@ def _join(groups: list[_Group]) -> list[_Group]:
             nameless = [each for each in groups if not each.names]
             named = [each for each in groups if each.names]
             return named + _join_by(nameless, lambda each: [None])
-        whole.take(each)
+        whole.absorb(each)
     return [whole]
 
 
 def _main_tables(each: _Group) -> list[tuple[str, str]]:
-    """Those that prove one capture if they fit. Two runs of a job copy the same sizes."""
-    return [(name, outline(each.tables[name])) for name in _MAIN_REPORTS if each.tables.get(name)]
+    """A key for each of the tables whose equality shows that two files are of one capture."""
+    names = each.pieces[0].main_tables
+    return [(name, outline(each.tables[name])) for name in names if each.tables.get(name)]
 
 
 def _join_by(groups: list[_Group], keys_of: Callable[[_Group], Iterable[object]]) -> list[_Group]:
-    """A group joins another that shares a key and fits it, if no third has an equal claim."""
+    """A group joins another that shares a key and fits it, unless several do."""
     joined: list[_Group] = []
     by_key: dict[object, list[_Group]] = {}
-    # Kernel tables first: they show how many captures there are to choose from.
-    for each in sorted(groups, key=lambda each: _LEADING_REPORT not in each.tables):
+    # Leading tables first: they show how many captures there are to choose from.
+    for each in sorted(groups, key=lambda each: not each.leads):
         keys = list(keys_of(each))
         sharing = {id(other): other for key in keys for other in by_key.get(key, [])}
         fitting = [other for other in sharing.values() if other.fits(each)]
         if len(fitting) == 1:
-            fitting[0].take(each)
+            fitting[0].absorb(each)
             each = fitting[0]
         else:
             joined.append(each)
@@ -113,28 +116,23 @@ def _join_by(groups: list[_Group], keys_of: Callable[[_Group], Iterable[object]]
     return joined
 
 
-def _same_capture(name: str | None, reports: list[_Group], is_only: bool) -> _Group | None:
-    """Reports that name no capture belong to the folder's only recording."""
-    if is_only and len(reports) == 1 and not reports[0].names:
-        return reports[0]
-    named = [each for each in reports if name in (each.captures or each.names)]
+def _made_from(lead: Piece, recordings: list[list[Piece]], tables: list[_Group]) -> _Group | None:
+    """The tables made from a recording. Those without a name belong to the folder's only one."""
+    own = [each for each in tables if each.pieces[0].source == lead.source]
+    is_only = sum(each[0].source == lead.source for each in recordings) == 1
+    if is_only and len(own) == 1 and not own[0].names:
+        return own[0]
+    named = [each for each in own if lead.capture in (each.captures or each.names)]
     return named[0] if len(named) == 1 else None
 
 
-def _left_by_exports(reports: list[_Group], exports: list[list[Piece]]) -> list[_Group]:
-    for export in exports:
-        if same := _same_capture(export[0].capture, reports, len(exports) == 1):
-            export += same.pieces
-            reports = [each for each in reports if each is not same]
-    return reports
-
-
-def _absorb_binary(piece: Piece, exports: list[list[Piece]], reports: list[_Group]) -> bool:
-    """A `.nsys-rep` needs no entry of its own beside something readable that was made from it."""
-    if piece.format != _REPORTS or piece.problem is None or piece.capture is None:
+def _join_unreadable(piece: Piece, recordings: list[list[Piece]], tables: list[_Group]) -> bool:
+    """Adds an unreadable file to a profile that was made from it. False if there is none."""
+    if piece.problem is None or piece.capture is None:
         return False
-    homes = [export for export in exports if export[0].capture == piece.capture]
-    homes += [each.pieces for each in reports if piece.capture in each.names]
-    if homes:
-        homes[0].append(piece)
-    return bool(homes)
+    profiles = [each for each in recordings if each[0].capture == piece.capture]
+    profiles += [each.pieces for each in tables if piece.capture in each.names]
+    profile = next((each for each in profiles if each[0].source == piece.source), None)
+    if profile:
+        profile.append(piece)
+    return bool(profile)

@@ -7,75 +7,65 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Any
 
-_TOP_FINDINGS = 3
-_MOST_RANKS = 8
-_SECONDS_FOR_RANKS = 5
+from tensorboard_multiprof.common.terminal import encodable
+from tensorboard_multiprof.record.imports import python_arguments, standard_modules
+
+_VERDICT_TIMEOUT_SECONDS = 300
+# The job may have closed a stream, or have been interrupted while it wrote to one.
+_STREAM_ERRORS = (OSError, ValueError, AttributeError, RuntimeError)
+_stream_name = "stderr"
+
+
+def use_original_stderr() -> None:
+    """A script may point `sys.stderr` at its own log file. A notebook shows no other stream."""
+    global _stream_name
+    _stream_name = "__stderr__"
 
 
 def _write(text: str) -> None:
-    # The job may have closed either stream.
-    with contextlib.suppress(OSError, ValueError, AttributeError):
+    with contextlib.suppress(*_STREAM_ERRORS):
         sys.stdout.flush()
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        sys.stderr.write(f"{text}\n")
-        sys.stderr.flush()
+    with contextlib.suppress(*_STREAM_ERRORS):
+        stream = getattr(sys, _stream_name)
+        stream.write(encodable(f"{text}\n", stream))
+        stream.flush()
 
 
 def say(message: str) -> None:
     _write(f"multiprof: {message}")
 
 
-def _with_other_ranks(path: Path) -> Path:
-    """The logdir, in which a straggler can be found, if the job's ranks are few; else the file."""
-    ranks = os.environ.get("WORLD_SIZE", "")
-    name, is_ranked, _ = path.name.rpartition("-rank")
-    if not (is_ranked and ranks.isdecimal() and 1 < int(ranks) <= _MOST_RANKS):
-        return path
-    deadline = time.monotonic() + _SECONDS_FOR_RANKS
-    while len(list(path.parent.glob(f"{name}-rank*.gz"))) % int(ranks):
-        if time.monotonic() > deadline:
-            return path
-        time.sleep(0.1)
-    return path.parent
-
-
-def _verdict(path: Path) -> list[str]:
-    import msgspec
-
-    from tensorboard_multiprof.cli.printing import printable
-    from tensorboard_multiprof.engine import Workspace, parse_parameters
-    from tensorboard_multiprof.views import VIEWS
-
-    with Workspace(_with_other_ranks(path), None) as workspace:
-        profile = next(each for each in workspace.profiles() if path.name in each.files)
-
-        def ask(name: str) -> Any:
-            parameters = parse_parameters(VIEWS[name], {})
-            return msgspec.json.decode(workspace.answer(VIEWS[name], parameters, profile.id))
-
-        overview, findings = ask("overview"), ask("findings")
-    lines = [overview["headline"]]
-    for number, finding in enumerate(findings["rows"][:_TOP_FINDINGS], 1):
-        lines.append(f"{number}. {finding['message']}")
-        lines += [f"   {text}" for text in (*finding["evidence"], finding["change"])]
-    for warning in overview["warnings"]:
-        lines.append(f"Note: {warning['message'].removeprefix(f'{path.name}: ')}")
-    return [printable(line) for line in lines]
-
-
-def report(path: Path) -> None:
-    """Where the profile is and what it shows. Of the ranks on one machine, the first speaks."""
-    say(f"saved {path}")
-    if os.environ.get("LOCAL_RANK", "0") != "0":
-        return
-    try:
-        lines = _verdict(path)
-    except Exception as error:
-        lines = [f"It could not be summed up: {error}"]
+def dashboard_hint(logdir: Path) -> str:
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    command = join(["tensorboard", "--logdir", str(path.parent)])
-    _write("\n".join(["", *lines, "", f"See it all: {command}"]))
+    return f"See it all: {join(['tensorboard', '--logdir', str(logdir)])}"
+
+
+def _verdict(path: Path) -> str:
+    try:
+        done = subprocess.run(
+            [sys.executable, *python_arguments("tensorboard_multiprof.record.verdict"), path],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_VERDICT_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        cause = "that took too long"
+    except OSError as error:
+        cause = str(error)
+    else:
+        if done.stdout:
+            return done.stdout
+        cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+    return f"The profile could not be summed up: {cause}"
+
+
+def print_verdict(path: Path) -> None:
+    """Of the ranks on one machine, only the first prints it."""
+    if os.environ.get("LOCAL_RANK", "0") == "0":
+        with standard_modules():  # On Python 3.10, starting a process imports `subprocess` again.
+            verdict = _verdict(path)
+        _write(f"\n{verdict}\n\n{dashboard_hint(path.parent)}")

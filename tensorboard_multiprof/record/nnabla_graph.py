@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tensorboard_multiprof.record.files import appearing_whole, new_path
-from tensorboard_multiprof.record.messages import report
-from tensorboard_multiprof.recording_options import DEFAULT_LOGDIR, writable_logdir
+from tensorboard_multiprof.common.atomic import atomic_write
+from tensorboard_multiprof.record.logdir import DEFAULT_LOGDIR, new_path, writable_logdir
+from tensorboard_multiprof.record.messages import print_verdict, say
 
 
 def record_nnabla(
@@ -35,8 +35,9 @@ def record_nnabla(
     profiler = GraphProfiler(graph, solver=solver, **options)
     profiler.run()
     path = new_path(folder, "nnabla", ".csv")
-    with appearing_whole(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with atomic_write(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         GraphProfilerCsvWriter(profiler, file).write()
     if not quiet:
-        report(path)
+        say(f"saved {path}")
+        print_verdict(path)
     return path

@@ -1,4 +1,4 @@
-"""An answer as a report holds it: compact, without ways into the trace, and cut to a size."""
+"""An answer as a report holds it: compact, without links into the trace, and cut to a size."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import Any
 
 import msgspec
 
+from tensorboard_multiprof.model import Notice
 from tensorboard_multiprof.report.questions import Json
 
 _UNCUT = {("distributed", "rows"), ("flame", "boxes"), ("flame", "trail"), ("memory", "devices")}
-"""Other fields point into these."""
-_LEAST_ROWS = 10
+"""Tables that are never cut, because other fields refer to their rows."""
+_MIN_ROWS = 10
 _EVENT_FIELDS = ("event", "longest_event")
 
 
@@ -38,19 +39,19 @@ def fit(view: str, title: str, answer: Json, size: int, scrub: Callable[[Any], A
         if name != "warnings" and (view, name) not in _UNCUT and _is_table(rows)
     }
     longest = max(map(len, tables.values()), default=0)
-    # No row is shorter than this, which spares cleaning a million that cannot fit.
-    most = max(_LEAST_ROWS, min(longest, size // 40))
+    # No row is under 40 bytes. This spares scrubbing a million rows that cannot fit.
+    most = max(_MIN_ROWS, min(longest, size // 40))
     while True:
         kept = {name: _top(rows, most) for name, rows in tables.items() if len(rows) > most}
         cuts = [_cut_message(title, name, most, len(tables[name])) for name in kept]
-        notices = [{"code": "report-cut", "message": message} for message in cuts]
+        notices = msgspec.to_builtins([Notice("report-cut", message) for message in cuts])
         cut = {**answer, **kept, "warnings": [*notices, *answer["warnings"]]}
         if "rows" in kept:
             cut["cut_from"] = len(tables["rows"])
         text = script_json(_packed(view, scrub(cut)))
-        if len(text) <= size or most <= _LEAST_ROWS:
+        if len(text) <= size or most <= _MIN_ROWS:
             return Fitted(cut, text, cuts)
-        most = max(_LEAST_ROWS, int(most * 0.95 * size / len(text)))
+        most = max(_MIN_ROWS, int(most * 0.95 * size / len(text)))
 
 
 def _is_table(value: Any) -> bool:

@@ -1,84 +1,84 @@
-"""Taking host names and home folders out of text.
+"""Taking host names and users' folders out of text.
 
-What is taken out leaves a numbered stand-in, so names that differed still differ, and a name
+What is taken out leaves a numbered placeholder, so names that differed still differ, and a name
 reads the same in a table as in the question that opens its row.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from tensorboard_multiprof.common.interning import Interner
+
 _SLASH = r"[/\\]{1,2}"
-_WORD = r"""[^/\\\s;:"'<>|(),]{1,255}"""
-_FOLDER = r"""[^/\\\n;:"'<>|]{1,255}"""
-_BEGINNING = r"(?<![\w~…/\\.)\]>-])"
-_ROOT = rf"{_BEGINNING}(?:file://)?(?:[A-Za-z]:|(?:\.\.[/\\])*\.\.)?{_SLASH}"
-_HOMES = r"(?i:home\d*|homes|users?|u|people|scratch\d*)"
-_SOURCE_FILE = r"""[^/\\\s;:"'<>|]{1,255}\.(?:py[cxi]?|ipynb|cuh?|cc|cpp|h|so)\b"""
-_MOUNTS = r"(?:mnt|media|net|nfs\w*|afs|lustre\w*|gpfs\w*|fsx\w*|Volumes|tmp|data\d*|work\w*)"
-_PRIVATE_FOLDERS = re.compile(
-    "|".join(
-        [
-            # Where an environment lies says nothing about the job. torch may have cut its root.
-            rf"(?P<environment>(?:{_ROOT}(?:{_FOLDER}{_SLASH}){{1,30}}?"
-            rf"|{_BEGINNING}(?:{_WORD}{_SLASH}){{1,30}}?))(?=(?:site|dist)-packages[/\\])",
-            # A volume's letter, as in /scratch/a/alice, is not yet the user.
-            rf"(?P<home>{_ROOT}(?:root(?![\w.-])|(?:{_WORD}{_SLASH}){{0,8}}?{_HOMES}{_SLASH}"
-            rf"(?:(?:{_HOMES}|\w|\d+){_SLASH}){{0,3}}(?:{_FOLDER}(?=[/\\])|{_WORD}))"
-            rf"|(?:/|{_BEGINNING})(?:home|Users)/{_WORD}(?=/))",
-            # Elsewhere any folder may be named after its owner.
-            rf"(?P<folder>{_ROOT}(?:{_FOLDER}{_SLASH}){{1,30}}?(?={_SOURCE_FILE})"
-            rf"|{_ROOT}{_MOUNTS}{_SLASH}(?:{_WORD}{_SLASH}){{1,30}})",
-        ]
-    )
+_NAME = r"""[^/\\\s;:"'<>|(),]{1,255}"""
+_FOLDER_WORD = r"""[^/\\\s;:"'<>|]{1,255}"""
+_FOLDER = rf"{_FOLDER_WORD}(?: {_FOLDER_WORD}){{0,4}}{_SLASH}"
+_FILE = r"[^/\\\s;:,()]{1,255}\.[A-Za-z]\w{0,4}(?![\w/\\])"
+_START = r"(?<![\w~…/\\.)\]>-])"
+_ROOT = (
+    rf"(?:{_START}(?:(?!https?:)\w+:///?|[A-Za-z]:{_SLASH}|(?:\.\.[/\\])+|\\{{2,4}}|(?<!:)//|/)"
+    rf"|(?<=-[IL])/|(?:/|{_START})(?=(?:home|Users)/))"
 )
-
-
-def is_home(folder: str) -> bool:
-    found = _PRIVATE_FOLDERS.match(folder)
-    return bool(found and found["home"] == folder)
-
-
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+_PATH = re.compile(
+    # torch may have cut the root off an environment's path.
+    rf"(?:{_ROOT}|{_START}{_NAME}{_SLASH})(?:{_FOLDER}){{0,30}}?(?=(?:site|dist)-packages[/\\])"
+    # A file's own name stays. It has an extension or lies in `bin`.
+    rf"|{_ROOT}(?:{_FOLDER}){{2,30}}(?P<file>{_FILE})"
+    rf"|{_ROOT}{_FOLDER}(?={_NAME}\.py\b)"
+    rf"|{_ROOT}(?:{_FOLDER}){{0,30}}bin/(?!{_NAME}/)"
+    # Any other last part may be a user's folder.
+    rf"|{_ROOT}(?:{_FOLDER}){{0,30}}{_NAME}{_SLASH}(?P<last>{_NAME})"
+)
+HOME = re.compile(r"(?i)(?:.*[/\\])?(?:homes?\d*|users?|u|people|scratch\d*)[/\\]+[^/\\]+")
+"""Matches the beginning of a path, up to the user's name in the usual places."""
+# Ranges and the nodes of exported graphs are often named like paths, as in /encoder/layer.0/MatMul.
+# So what does not end in a file is a path only if one of these shows it.
+_STORAGE_ROOT = re.compile(
+    r"(?i)[^/]|//|/(?:root|mnt|media|volumes|export|net|nfs|afs|lustre|gpfs|fsx|efs|ceph|raid|ssd"
+    r"|nvme|disk|storage|data|datasets|work|workspace|proj|projects?|shared?|cluster|global|local"
+    r"|private|tmp|opt|srv|usr|var)(?:fs)?(?:[\d_-][\w-]*)?/"
+)
+_LINE_NUMBER = re.compile(r"\(\d+\): |:\d+\(")
 
 
 class Scrubber:
-    def __init__(self, stand_ins: Mapping[str, str]) -> None:
-        """`stand_ins` replace whole words: the names of files, workers and hosts."""
-        self._stand_ins = dict(stand_ins)
-        self._words = re.compile(rf"(?<![^\W_])(?<!::)(?:{_any_of(stand_ins)})(?![^\W_])")
-        self._folders: dict[str, dict[str, str]] = {"~": {}, "…": {}}
+    def __init__(self, placeholders: Mapping[str, str]) -> None:
+        """`placeholders` replace whole words: the names of files, workers and hosts."""
+        self._placeholders = dict(placeholders)
+        words = "|".join(map(re.escape, sorted(placeholders, key=len, reverse=True))) or "(?!)"
+        self._words = re.compile(rf"(?<![^\W_])(?<!::)(?:{words})(?![^\W_])")
+        self._folders = Interner[str]()
         self._seen: dict[str, str] = {}
 
     def text(self, text: str) -> str:
         if (clean := self._seen.get(text)) is None:
-            clean = text
-            if "/" in text or "\\" in text:
-                clean = _PRIVATE_FOLDERS.sub(self._folder, text)
-            clean = self._words.sub(lambda found: self._stand_ins[found[0]], clean)
+            clean = _PATH.sub(self._folder, text) if "/" in text or "\\" in text else text
+            clean = self._words.sub(lambda found: self._placeholders[found[0]], clean)
             self._seen[text] = clean
         return clean
 
     def value(self, value: Any) -> Any:
-        """Of JSON. Keys are field names, and stay."""
-        return map_texts(value, self.text)
+        """Scrubs all text in decoded JSON. Keys are field names, and stay."""
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self.value(item) for key, item in value.items()}
+        return self.text(value) if isinstance(value, str) else value
 
     def _folder(self, found: re.Match[str]) -> str:
-        mark = "~" if found["home"] else "…"
-        known = self._folders[mark]
-        path = found[0].rstrip("/\\")
-        stand_in = known.setdefault(path, f"{mark}{len(known) + 1 if known else ''}")
-        return stand_in + found[0][len(path) :]
-
-
-def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, list):
-        return [map_texts(item, change) for item in value]
-    if isinstance(value, dict):
-        return {key: map_texts(item, change) for key, item in value.items()}
-    return value
+        text, path = found.string, found[0]
+        if found["last"] and not (
+            _STORAGE_ROOT.match(path)
+            or HOME.match(path)
+            or text.endswith(("=", ":", "-I", "-L"), 0, found.start())
+            or _LINE_NUMBER.match(text, found.end())
+        ):
+            return path
+        if found["file"] and not HOME.fullmatch(path):  # But /home/ann.lee is no file.
+            path = path.removesuffix(found["file"])
+        path = path.rstrip("/\\")
+        number = self._folders[path]
+        return f"…{number + 1 if number else ''}{found[0][len(path) :]}"

@@ -6,7 +6,7 @@ A parameter at its default may be left out, here as there.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
 
@@ -14,10 +14,13 @@ Json = Mapping[str, Any]
 Level = Literal["first screen", "sub-view", "detail"]
 
 TOP_ROWS = 50
+_TOP_FILTERED_ROWS = 3
 _TOP_SHAPES = 3
 _FILTERED_STEPS = 10
-_EXTRA = 12
-"""Filters and variants rank with the details of this row."""
+_STEP_PLACE = 4
+_VARIANT_PLACE = 12
+"""Each move away from a tab's opening view, such as to one shape or another flame graph, counts
+as this many rows further down."""
 
 FIRST_SCREENS = {
     "overview": ("overview", "profile_findings", "phases", "idle", "dataloading", "reports"),
@@ -38,12 +41,13 @@ class Question:
     view: str
     query: Json = field(default_factory=dict)
     level: Level = "first screen"
-    rank: int = 0
-    """Among details, the lower is taken first."""
+    place: int = 0
+    """For a detail, the place of its row in the table. Earlier ones are asked first."""
 
 
 def first_questions() -> list[Question]:
-    return [Question(tab, view) for tab, views in FIRST_SCREENS.items() for view in views]
+    of_tabs = [Question(tab, view) for tab, views in FIRST_SCREENS.items() for view in views]
+    return [*of_tabs, Question("overview", "contents")]
 
 
 def fills_its_tab(question: Question, answer: Json) -> bool:
@@ -59,10 +63,11 @@ def following(asked: Question, answer: Json, known: Mapping[str, Json]) -> Itera
 
 
 def _wanted(names: list[str], known: Mapping[str, Json], tab: str, key: str) -> dict[str, int]:
-    """The names with their ranks. Those that findings lead to rank with the first."""
-    links = [row["link"] for row in known.get("profile_findings", {}).get("rows", [])]
+    """The place of each name. Those that Overview links to share the first."""
+    rows = [r for view in ("profile_findings", "idle") for r in known.get(view, {}).get("rows", [])]
+    links = [row["link"] for row in rows if row.get("link")]
     linked = [link["state"][key] for link in links if link["tab"] == tab and key in link["state"]]
-    return {name: rank for rank, name in enumerate(names)} | dict.fromkeys(linked, 0)
+    return {name: place for place, name in enumerate(names)} | dict.fromkeys(linked, 0)
 
 
 def _top_names(answer: Json) -> list[str]:
@@ -70,37 +75,46 @@ def _top_names(answer: Json) -> list[str]:
 
 
 def _operators(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
-    def ask(view: str, level: Level, rank: int = 0, **query: Any) -> Question:
-        return Question("operator", view, query, level, rank)
+    chosen = {key: asked.query[key] for key in ("phase", "step") if key in asked.query}
 
-    if answer["absent"]:
-        if not asked.query:
-            yield ask("efficiency", "sub-view")
+    def ask(view: str, place: int, **query: Any) -> Question:
+        return Question("operator", view, {**chosen, **query}, "detail", asked.place + place)
+
+    if "name" in asked.query and answer["device_ns"] and not chosen:
+        for number, row in enumerate(answer["rows"][:_TOP_SHAPES], 1):
+            query = {"operator": row["name"], "shapes": row["shapes"], "with_copies": True}
+            yield ask("kernels", number * _VARIANT_PLACE, **query)
+    if asked.query != chosen:
         return
-    if "name" in asked.query and answer["device_ns"]:
-        for place, row in enumerate(answer["rows"][:_TOP_SHAPES], 1):
-            rank = asked.rank + place * _EXTRA
-            yield ask("kernels", "detail", rank, operator=row["name"], shapes=row["shapes"])
-    if asked.query:
-        return
-    for group_by in answer["groupings"]:
-        yield ask("operators", "sub-view", group_by=group_by)
-    for group_by in ("shape", "name"):
-        yield ask("efficiency", "sub-view", group_by=group_by)
-    for name, rank in _wanted(_top_names(answer), known, "operator", "open").items():
-        if "instance" in answer["groupings"]:
-            yield ask("operators", "detail", rank, name=name, group_by="instance")
-        else:
-            yield ask("operators", "detail", rank, name=name, group_by="shape")
-            yield ask("call_stacks", "detail", rank, operator=name)
+    if not chosen:
+        yield from _operator_choices(answer, known)
+    names = _top_names(answer)[: _TOP_FILTERED_ROWS if chosen else None]
+    for name, place in _wanted(names, known, "operator", "open").items() if names else ():
+        place += _VARIANT_PLACE * bool(chosen)
         if answer["device_ns"] or answer["ranked_by"].startswith("device"):
-            yield ask("kernels", "detail", rank, operator=name)
-    for row in known.get("phases", {}).get("rows", []):
-        yield ask("operators", "detail", _EXTRA, phase=row["name"])
+            yield ask("kernels", place, operator=name, with_copies=True)
+        # Links open a row if its grouped table is held, so that is asked for last.
+        if "instance" in answer["groupings"]:
+            yield ask("operators", place, name=name, group_by="instance")
+        else:
+            yield replace(ask("call_stacks", place), query={"operator": name})
+            if "shape" not in answer["groupings"]:
+                yield ask("operators", place, name=name)
+            yield ask("operators", place, name=name, group_by="shape")
+
+
+def _operator_choices(answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
+    """The page offers a phase or step if its plain table is held, so that is asked for last."""
+    views = [("efficiency", "shape"), ("efficiency", "name")]
+    views += [("operators", group_by) for group_by in reversed(answer["groupings"])]
+    for view, group_by in views:
+        yield Question("operator", view, {"group_by": group_by}, "sub-view")
     steps = sorted(known.get("overview", {}).get("steps", []), key=lambda s: -s["duration_ns"])
-    slowest = [step["name"] for step in steps[:_FILTERED_STEPS]]
-    for step, place in _wanted(slowest, known, "operator", "step").items():
-        yield ask("operators", "detail", _EXTRA + place, step=step)
+    slowest = _wanted([step["name"] for step in steps[:_FILTERED_STEPS]], known, "operator", "step")
+    filters = [({"phase": row["name"]}, 0) for row in known.get("phases", {}).get("rows", [])]
+    filters += [({"step": step}, place * _STEP_PLACE) for step, place in slowest.items()]
+    for (chosen, place), (view, group_by) in product(filters, views):
+        yield Question("operator", view, {**chosen, "group_by": group_by}, "detail", place)
 
 
 def _kernels(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
@@ -109,13 +123,13 @@ def _kernels(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterat
     groupings = answer["groupings"]
     for group_by in groupings:
         yield Question("kernel", "kernels", {"group_by": group_by}, "sub-view")
-    for place, (group_by, family) in enumerate(product(groupings, answer["families"])):
+    for group_by, family in product(groupings, answer["families"]):
         query = {"group_by": group_by, "family": family["name"]}
-        yield Question("kernel", "kernels", query, "detail", place)
-    if finest := next((each for each in ("operator", "launch") if each in groupings), None):
-        for name, rank in _wanted(_top_names(answer), known, "kernel", "open").items():
-            query = {"name": name, "group_by": finest}
-            yield Question("kernel", "kernels", query, "detail", rank)
+        yield Question("kernel", "kernels", query, "detail")
+    finest = next((each for each in ("operator", "launch") if each in groupings), None)
+    for name, place in _wanted(_top_names(answer), known, "kernel", "open").items():
+        yield Question("kernel", "kernels", {"name": name, "group_by": finest}, "detail", place)
+        yield Question("kernel", "call_stacks", {"kernel": name}, "detail", place)
 
 
 def _modules(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
@@ -130,13 +144,15 @@ def _modules(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterat
 
 
 def _flame(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
-    """The page zooms by itself."""
+    """Zooming needs no questions, since the page does that by itself."""
     if asked.level == "detail" or answer["absent"]:
         return
     choices = product(
         (True, False), ("top-down", "bottom-up"), [None, *answer["weights"]], answer["overs"]
     )
-    for place, (merge_numbered, direction, weight, over) in enumerate(choices):
+    for merge_numbered, direction, weight, over in choices:
+        changes = (not merge_numbered, direction != "top-down", over != answer["over"])
+        place = _VARIANT_PLACE * (sum(changes) + (weight not in (None, answer["weight"])))
         query = {"over": over, "weight": weight, "merge_numbered": merge_numbered}
         yield Question("module", "flame", {**query, "direction": direction}, "detail", place)
         if weight and direction == "top-down":
@@ -156,16 +172,21 @@ def _memory(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterato
 
 
 def _functions(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
-    for rank, row in enumerate([] if asked.query else answer["rows"][: 4 * TOP_ROWS]):
-        name, file = row["name"], row["file"]
-        label = name if file is None else f"{file}:{row['line'] or 0}({name})"
-        yield Question("python", "functions", {"function": label}, "detail", rank // 4)
+    if asked.query:
+        return
+    labels = [
+        row["name"] if row["file"] is None else f"{row['file']}:{row['line'] or 0}({row['name']})"
+        for row in answer["rows"][: 4 * TOP_ROWS]
+    ]
+    for label, place in _wanted(labels, known, "python", "open").items():
+        yield Question("python", "functions", {"function": label}, "detail", place // 4)
 
 
 def _compare(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
     if "measure" in asked.query:
         return
     if not asked.query:
+        yield Question("compare", "fixed")
         for group_by in answer["groupings"][1:]:
             yield Question("compare", "compare", {"group_by": group_by}, "sub-view")
     for measure in answer["measures"]:

@@ -14,16 +14,27 @@ import msgspec
 from tensorboard_multiprof import readers
 from tensorboard_multiprof.errors import MultiprofError, UnrecognisedError
 from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.store.buckets import disk_path, is_url, without_secret
-from tensorboard_multiprof.store.cache import NOTE_PREFIX, Cache
-from tensorboard_multiprof.store.digests import digest
-from tensorboard_multiprof.store.file_state import FileState, Folder
-from tensorboard_multiprof.store.files import file_system, input_file, raising_faults
-from tensorboard_multiprof.store.keys import build_digest
-from tensorboard_multiprof.store.naming import Listed, Recognition, list_folder, natural
-from tensorboard_multiprof.store.problems import PASSING, as_error, as_notice, explain, printable
+from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache
+from tensorboard_multiprof.store.digests import build_digest, digest
+from tensorboard_multiprof.store.files.base import FileState, Folder
+from tensorboard_multiprof.store.files.buckets import disk_path, is_url, without_secret
+from tensorboard_multiprof.store.files.profile_files import (
+    reraise_request_errors,
+    stored_file,
+    walk,
+)
+from tensorboard_multiprof.store.jobs import with_jobs
+from tensorboard_multiprof.store.naming import ListedProfile, Recognition, list_folder, natural_key
+from tensorboard_multiprof.store.problems import (
+    TRANSIENT_CODES,
+    as_error,
+    as_notice,
+    escape_surrogates,
+    explain,
+)
+from tensorboard_multiprof.store.spoiled import keep_listed
 
-# TensorBoard's event files would be opened at every scan, and drafts are about to be renamed.
+# TensorBoard's event files would be opened at every scan, and partial files get renamed soon.
 _STILL_GROWING = re.compile(r"events\.out\.tfevents\.|\..*\.(tmp|part)$")
 _BATCH_FILES = 100
 _SHOWN_WARNINGS = 20
@@ -39,10 +50,10 @@ class Root:
 
     path: str
     name: str | None = None
-    """Put before the names of its runs."""
+    """The prefix of its runs' names."""
 
     @property
-    def whole_path(self) -> str:
+    def location(self) -> str:
         if is_url(self.path):
             return without_secret(self.path).rstrip("/")
         return disk_path(self.path)
@@ -50,14 +61,18 @@ class Root:
 
 @dataclass
 class Listing:
-    profiles: list[Listed] = field(default_factory=list)
+    profiles: list[ListedProfile] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     root_problems: list[Notice] = field(default_factory=list)
     """One for each root that is missing, or is a file but no profile."""
+    has_files: bool = False
+    """Of any kind, other than hidden ones."""
+    skipped: list[str] = field(default_factory=list)
+    """What the files are that were recognised, but are listed only when named."""
 
 
 def map_requests(function: Callable[[T], U], items: Sequence[T], *, is_remote: bool) -> list[U]:
-    """In threads, where each call mostly waits for a distant store."""
+    """`map`, in threads where each call mostly waits for a remote store."""
     if not is_remote:
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor
@@ -68,8 +83,8 @@ def map_requests(function: Callable[[T], U], items: Sequence[T], *, is_remote: b
 
 def _recognise_file(file: FileState) -> Recognition:
     try:
-        opened = input_file(file)
-        with raising_faults([opened]):
+        opened = stored_file(file)
+        with reraise_request_errors([opened]):
             pieces = readers.recognise(opened)
         msgspec.json.encode(pieces)  # Text that JSON cannot hold must cost only this file.
         return Recognition(file, pieces)
@@ -94,8 +109,10 @@ class Scanner:
         self._cache = cache
         self._recognise = recognise
         self._known: dict[bytes, Recognition] | None = None
-        self._folders: dict[tuple[str, ...], tuple[list[Recognition], list[Listed]]] = {}
-        self._key = NOTE_PREFIX + digest(build_digest(), [os.fsencode(r.whole_path) for r in roots])
+        self._folders: dict[tuple[str, ...], tuple[list[Recognition], list[ListedProfile]]] = {}
+        self._key = METADATA_PREFIX + digest(
+            build_digest(), [os.fsencode(r.location) for r in roots]
+        )
 
     def scan(self, on_partial: Callable[[Listing], None] | None = None) -> Listing:
         """`on_partial` is given what has been found so far, now and then."""
@@ -107,7 +124,7 @@ class Scanner:
         listing = Listing()
         for root in self._roots:
             try:
-                for batch in _batches(file_system(root.path).walk(root.path), before):
+                for batch in _batches(walk(root.path), before):
                     known.update(self._identify(batch, before))
                     for folder in batch:
                         self._add(listing, root, folder, known, earlier_folders)
@@ -120,9 +137,9 @@ class Scanner:
             known = {**before, **known}
         self._known = known
         if known != before:
-            # Another process may fare better with a file that failed here.
-            sound = [each for each in known.values() if each.problem is None]
-            self._cache.save(self._key, "listing", sound)
+            # Failures are not saved, since another process may be able to read those files.
+            recognised = [each for each in known.values() if each.problem is None]
+            self._cache.save(self._key, "listing", recognised)
         return _finished(listing)
 
     def _identify(
@@ -131,14 +148,13 @@ class Scanner:
         files = [file for folder in batch for file in _candidates(folder)]
         known = {f.location: before[f.location] for f in files if _is_known(f, before)}
         unknown = [file for file in files if file.location not in known]
-        for start in range(0, len(unknown), _BATCH_FILES):
-            for each in self._recognise(unknown[start : start + _BATCH_FILES]):
-                earlier = before.get(each.file.location)
-                each.changed = earlier is not None and (
-                    earlier.changed or earlier.file != each.file
-                )
-                known[each.file.location] = each
-        return known
+        recognised = [Recognition(file) for file in unknown if not file.size]
+        filled = [file for file in unknown if file.size]
+        for start in range(0, len(filled), _BATCH_FILES):
+            recognised += self._recognise(filled[start : start + _BATCH_FILES])
+        if not any(folder.is_single_file for folder in batch):
+            recognised = [keep_listed(each, before.get(each.file.location)) for each in recognised]
+        return known | {each.file.location: each for each in recognised}
 
     def _add(
         self,
@@ -146,25 +162,29 @@ class Scanner:
         root: Root,
         folder: Folder,
         known: dict[bytes, Recognition],
-        earlier: dict[tuple[str, ...], tuple[list[Recognition], list[Listed]]],
+        earlier: dict[tuple[str, ...], tuple[list[Recognition], list[ListedProfile]]],
     ) -> None:
         parts = (root.name, *folder.parts) if root.name else folder.parts
+        listing.has_files |= any(not file.name.startswith(".") for file in folder.files)
         if folder.problem:
-            name = "/".join(parts) or printable(root.path)
+            name = "/".join(parts) or escape_surrogates(root.path)
             listing.warnings.append(Notice("unreadable", f"{name}: {folder.problem}"))
         held = []
         for each in (known[file.location] for file in _candidates(folder)):
             if each.problem and each.problem.code == "unreadable":
                 # Nothing says that it is a profile, so it gets no row.
-                if not folder.whole:
+                if folder.is_single_file:
                     raise as_error(each.problem)
                 message = "/".join((*parts, each.problem.message))
                 listing.warnings.append(msgspec.structs.replace(each.problem, message=message))
+            elif each.pieces and each.pieces[0].skipped_as and not folder.is_single_file:
+                name = "/".join((*parts, each.file.name))
+                listing.skipped.append(f"{name} is {each.pieces[0].skipped_as}")
             elif each.pieces or each.problem:
                 held.append(each)
-        if not held and not folder.whole:
+        if not held and folder.is_single_file:
             cause = "is not a profile of a known format" if folder.files[0].size else "is empty"
-            raise UnrecognisedError(f"{printable(root.path)}: the file {cause}")
+            raise UnrecognisedError(f"{escape_surrogates(root.path)}: the file {cause}")
         if held:
             is_same = parts in earlier and earlier[parts][0] == held
             self._folders[parts] = earlier[parts] if is_same else (held, list_folder(parts, held))
@@ -172,18 +192,14 @@ class Scanner:
 
 
 def _candidates(folder: Folder) -> list[FileState]:
-    return [
-        file
-        for file in folder.files
-        if file.size and not (folder.whole and _STILL_GROWING.match(file.name))
-    ]
+    return [f for f in folder.files if folder.is_single_file or not _STILL_GROWING.match(f.name)]
 
 
 def _is_known(file: FileState, known: dict[bytes, Recognition]) -> bool:
     earlier = known.get(file.location)
     if earlier is None or earlier.file != file:
         return False
-    return earlier.problem is None or earlier.problem.code not in PASSING
+    return earlier.problem is None or earlier.problem.code not in TRANSIENT_CODES
 
 
 def _batches(folders: Iterator[Folder], known: dict[bytes, Recognition]) -> Iterator[list[Folder]]:
@@ -198,12 +214,13 @@ def _batches(folders: Iterator[Folder], known: dict[bytes, Recognition]) -> Iter
 
 
 def _finished(listing: Listing) -> Listing:
-    order = {run: natural(run) for run in {each.info.run for each in listing.profiles}}
-    profiles = sorted(listing.profiles, key=lambda each: order[each.info.run])
+    order = {run: natural_key(run) for run in {each.info.run for each in listing.profiles}}
+    profiles = sorted(with_jobs(listing.profiles), key=lambda each: order[each.info.run])
     warnings = listing.warnings[:_SHOWN_WARNINGS]
     if more := len(listing.warnings) - len(warnings):
         warnings.append(Notice("unreadable", f"{more:,} more files or folders cannot be read"))
-    return Listing(profiles, warnings, list(listing.root_problems))
+    problems, skipped = list(listing.root_problems), list(listing.skipped)
+    return Listing(profiles, warnings, problems, listing.has_files, skipped)
 
 
 def _named(roots: Sequence[Root]) -> list[Root]:
@@ -213,7 +230,7 @@ def _named(roots: Sequence[Root]) -> list[Root]:
     uses: Counter[str] = Counter()
     named = []
     for root in roots:
-        name = printable(root.name or os.path.basename(root.whole_path) or "root")
+        name = escape_surrogates(root.name or os.path.basename(root.location) or "root")
         uses[name] += 1
         named.append(Root(root.path, name if uses[name] == 1 else f"{name} ({uses[name]})"))
     return named

@@ -13,10 +13,11 @@ import msgspec
 from tensorboard_multiprof.model import Notice, ProfileInfo
 from tensorboard_multiprof.readers import grouping
 from tensorboard_multiprof.readers.base import Piece
-from tensorboard_multiprof.store.file_state import FileState
-from tensorboard_multiprof.store.source import Source
+from tensorboard_multiprof.store.files.base import FileState
+from tensorboard_multiprof.store.files.profile_files import ProfileFiles
 
 _EXTENSIONS = re.compile(r"(?<=.)(\.pt)?(\.trace)?\.[a-z][a-z0-9-]{0,9}?(\.gz)?$", re.IGNORECASE)
+_MERGED = re.compile(r"(?<![a-z])(merged?|combined)(?![a-z])", re.IGNORECASE)
 
 
 class Recognition(msgspec.Struct, omit_defaults=True):
@@ -25,32 +26,32 @@ class Recognition(msgspec.Struct, omit_defaults=True):
     file: FileState
     pieces: list[Piece] = []
     problem: Notice | None = None
-    """Why that could not be told."""
-    changed: bool = False
-    """It has been seen before in another state."""
+    """Why it could not be recognised."""
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedProfile:
     info: ProfileInfo
-    source: Source
+    files: ProfileFiles
     problem: Notice | None = None
     """Why it cannot be read, where that is known without trying."""
 
 
-def natural(text: str) -> list[tuple[str, int]]:
+def natural_key(text: str) -> list[tuple[str, int]]:
     """A sort key that puts `rank2` before `rank10`."""
     return [(word, int(digits or -1)) for word, digits in re.findall(r"(\D*)(\d{0,30})", text)]
 
 
-def list_folder(parts: Sequence[str], recognitions: Sequence[Recognition]) -> list[Listed]:
+def list_folder(parts: Sequence[str], recognitions: Sequence[Recognition]) -> list[ListedProfile]:
     by_name = {each.file.name: each for each in recognitions}
-    pieces = [piece for each in recognitions for piece in each.pieces]
+    pieces = _unrank_merged([piece for each in recognitions for piece in each.pieces])
     groups = grouping.group(pieces) if pieces else []
     groups += [
         [Piece(format="unknown", file_name=each.file.name)] for each in recognitions if each.problem
     ]
-    groups.sort(key=lambda group: (group[0].stamp or 0, natural(group[0].file_name), group[0].part))
+    groups.sort(
+        key=lambda group: (group[0].timestamp or 0, natural_key(group[0].file_name), group[0].part)
+    )
     spans: Counter[str] = Counter()
     listed = []
     for group, worker in zip(groups, _workers([group[0] for group in groups]), strict=True):
@@ -70,13 +71,23 @@ def list_folder(parts: Sequence[str], recognitions: Sequence[Recognition]) -> li
             size_bytes=sum(file.size for file in files),
             error=problem.message if problem else None,
         )
-        changed = any(member.changed for member in members)
-        listed.append(Listed(info, Source([m.file for m in members], group, changed), problem))
-    return sorted(listed, key=lambda each: _place(each.info))
+        listed.append(ListedProfile(info, ProfileFiles([m.file for m in members], group), problem))
+    return sorted(listed, key=lambda each: _order(each.info))
 
 
-def _place(info: ProfileInfo) -> tuple[object, ...]:
-    return info.rank is None, info.rank or 0, natural(info.worker), info.span
+def _unrank_merged(pieces: Sequence[Piece]) -> list[Piece]:
+    """A merged trace keeps the header of its first rank, and must not pass for that rank."""
+    taken = {piece.rank for piece in pieces if not _MERGED.search(piece.file_name)}
+    return [
+        msgspec.structs.replace(piece, rank=None)
+        if piece.rank in taken and _MERGED.search(piece.file_name)
+        else piece
+        for piece in pieces
+    ]
+
+
+def _order(info: ProfileInfo) -> tuple[object, ...]:
+    return info.rank is None, info.rank or 0, natural_key(info.worker), info.span
 
 
 def _profile_id(path: str, part: int) -> str:
@@ -91,7 +102,7 @@ def _problem(lead: Piece) -> Notice | None:
 
 
 def _workers(leads: Sequence[Piece]) -> list[str]:
-    """Ranks that share a name are told apart, lest they pass for one worker's recordings."""
+    """Each profile's worker. Ranks that share a name get a suffix, or they would count as spans."""
     names = [lead.worker or _EXTENSIONS.sub("", lead.file_name) for lead in leads]
     ranks: defaultdict[str, set[int | None]] = defaultdict(set)
     for name, lead in zip(names, leads, strict=True):

@@ -2,62 +2,41 @@
 
 from __future__ import annotations
 
-from tensorboard_multiprof.errors import (
-    EmptyError,
-    LimitError,
-    MalformedError,
-    MultiprofError,
-    UnrecognisedError,
-    UsageError,
-)
-from tensorboard_multiprof.model import Notice
-
-
-class NotFoundError(UsageError):
-    """No such path, profile or run."""
-
-
-class UnreadableError(MultiprofError):
-    """The system would not hand over the file. It may do so later."""
-
-
-class WorkerDiedError(MultiprofError):
-    """The process that worked on the profile ended without an answer."""
-
-
-class InternalError(MultiprofError):
-    """A fault in this package rather than in the input."""
-
+from tensorboard_multiprof import errors
+from tensorboard_multiprof.errors import MultiprofError
+from tensorboard_multiprof.model import ErrorCode, Notice
 
 # Subclasses come before their bases.
-_CLASSES: dict[str, type[MultiprofError]] = {
-    "not-found": NotFoundError,
-    "usage": UsageError,
-    "unrecognised": UnrecognisedError,
-    "malformed": MalformedError,
-    "empty": EmptyError,
-    "limit": LimitError,
-    "unreadable": UnreadableError,
-    "worker-died": WorkerDiedError,
-    "internal": InternalError,
+_CLASSES: dict[ErrorCode, type[MultiprofError]] = {
+    "not-found": errors.NotFoundError,
+    "usage": errors.UsageError,
+    "unrecognised": errors.UnrecognisedError,
+    "malformed": errors.MalformedError,
+    "empty": errors.EmptyError,
+    "limit": errors.LimitError,
+    "unreadable": errors.UnreadableError,
+    "no-space": errors.NoSpaceError,
+    "worker-died": errors.WorkerDiedError,
+    "internal": errors.InternalError,
     "error": MultiprofError,
 }
-PASSING = frozenset({"unreadable", "worker-died"})
+TRANSIENT_CODES = frozenset({"unreadable", "no-space", "worker-died"})
 """Codes of problems that may go away although the file stays the same."""
 
 
-def printable(text: str) -> str:
-    """JSON cannot hold the stand-ins that Python uses for a file name's non-UTF-8 bytes."""
+def escape_surrogates(text: str) -> str:
+    """Escapes the surrogates that stand for a file name's non-UTF-8 bytes, which JSON refuses."""
     return text.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
 def as_notice(error: MultiprofError) -> Notice:
     code = next(code for code, kind in _CLASSES.items() if isinstance(error, kind))
-    return Notice(code, printable(str(error)))
+    return Notice(code, escape_surrogates(str(error)))
 
 
 def as_error(notice: Notice) -> MultiprofError:
-    return _CLASSES.get(notice.code, MultiprofError)(notice.message)
+    kind = next((kind for code, kind in _CLASSES.items() if code == notice.code), MultiprofError)
+    return kind(notice.message)
 
 
 def explain(error: Exception, file_name: str) -> MultiprofError:
@@ -65,7 +44,7 @@ def explain(error: Exception, file_name: str) -> MultiprofError:
     if isinstance(error, MultiprofError):
         return error
     if isinstance(error, MemoryError):
-        return UnreadableError(f"{file_name}: there is not enough memory to read it")
+        return errors.UnreadableError(f"{file_name}: there is not enough memory to read it")
     if isinstance(error, OSError) and error.strerror:
-        return UnreadableError(f"{file_name}: {error.strerror}")
-    return MalformedError(f"{file_name}: cannot be read ({type(error).__name__}: {error})")
+        return errors.UnreadableError(f"{file_name}: {error.strerror}")
+    return errors.MalformedError(f"{file_name}: cannot be read ({type(error).__name__}: {error})")

@@ -1,31 +1,54 @@
-"""Sorting, searching and paging the rows of a result."""
+"""Sorting, searching, paging and downloading the rows of a result."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+import re
+from itertools import compress
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.web.messages import Page
+from tensorboard_multiprof.export.ordering import sorted_rows
+from tensorboard_multiprof.export.spreadsheet import for_people
+from tensorboard_multiprof.export.tables import TableFormat, encode_sheet, sheet_of
+from tensorboard_multiprof.knowledge.search import matcher, row_text
 
 Row = dict[str, Any]
+_Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class TableQuery(msgspec.Struct, frozen=True):
     sort: str | None = None
     order: Literal["asc", "desc"] = "asc"
     search: str = ""
-    offset: int = 0
-    limit: int | None = None
+    offset: _Count = 0
+    limit: _Count | None = None
+    download: TableFormat | None = None
+    filename: str = ""
+    """Of the download, without its extension."""
 
 
-class Table:
-    """A decoded result with `rows`. Threads may share one."""
+class Page(msgspec.Struct, kw_only=True):
+    """Where the rows of an answer lie in the whole table."""
+
+    total: int
+    matched: int
+    """Rows that the search lets through."""
+    offset: int
+    maxima: dict[str, float]
+    """The largest value of each numeric column, over all rows."""
+    filled: list[str]
+    """Columns that have a value in some row."""
+
+
+class ResultRows:
+    """A decoded result that has `rows`. Threads may share one."""
 
     def __init__(self, text: bytes) -> None:
+        self.encoded_bytes = len(text)
         self._fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         # Row by row, since one long decode would keep every other thread of the server waiting.
         encoded = msgspec.json.decode(
@@ -65,42 +88,27 @@ class Table:
         end = None if query.limit is None else query.offset + query.limit
         return msgspec.json.encode({**self._fields, "rows": rows[query.offset : end], "page": page})
 
+    def file(self, title: str, query: TableQuery, format: TableFormat) -> tuple[str, bytes]:
+        """A name and content. Programs read CSV and TSV, so those keep every column."""
+        sheet = sheet_of(title, self.select(query))
+        name = re.sub(r"[^\w.-]+", "-", query.filename).strip("-.") or title
+        content = encode_sheet(for_people(sheet) if format == "xlsx" else sheet, format)
+        return f"{name}.{format}", content
+
     @functools.cached_property
     def _texts(self) -> list[str]:
-        return ["\n".join(_text_cells(row)).casefold() for row in self._rows]
+        return [row_text(row) for row in self._rows]
 
     def _matching(self, search: str) -> list[Row]:
-        words = search.casefold().split()
-        if not words:
+        if not search.strip():
             return self._rows
-        pairs = zip(self._rows, self._texts, strict=True)
-        return [row for row, text in pairs if all(word in text for word in words)]
+        return list(compress(self._rows, map(matcher(search), self._texts)))
 
     def _sorted(self, rows: list[Row], query: TableQuery) -> list[Row]:
         name = query.sort
         if name is None or not self._rows:
             return rows
         if name not in self._columns:
-            raise UsageError(f"sort cannot be {name!r:.80}; it must be {_one_of(self._columns)}")
-        present = [row for row in rows if row.get(name) is not None]
-        try:
-            present.sort(key=lambda row: _sort_key(row[name]), reverse=query.order == "desc")
-        except TypeError:
-            raise UsageError(f"The column {name} has no order to sort by") from None
-        return present + [row for row in rows if row.get(name) is None]
-
-
-def _one_of(names: Sequence[str]) -> str:
-    return f"one of {', '.join(names)}"
-
-
-def _sort_key(value: Any) -> Any:
-    return value.casefold() if isinstance(value, str) else value
-
-
-def _text_cells(row: Row) -> Iterator[str]:
-    for value in row.values():
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list):
-            yield from (item for item in value if isinstance(item, str))
+            names = ", ".join(self._columns)
+            raise UsageError(f"sort cannot be {clip(name, 80)!r}; it must be one of {names}")
+        return sorted_rows(rows, name, descending=query.order == "desc")

@@ -15,6 +15,13 @@ SAMPLE_LOGS = Path(__file__).parents[2] / "sample_logs"
 expect.set_options(timeout=60_000)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.browser)
+
+
 @pytest.fixture(scope="session")
 def samples():
     with run_tensorboard("--logdir", SAMPLE_LOGS) as board:

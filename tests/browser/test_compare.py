@@ -81,16 +81,54 @@ def test_a_large_logdir_is_read_only_when_asked(dashboard, scratch):
         path.unlink()
 
 
-def test_the_step_mark_reaches_the_table_and_bars_are_coloured_by_direction(dashboard, scratch):
+def test_each_side_shows_its_own_step_mark_until_it_is_cleared(dashboard, scratch):
     board, logdir = scratch
-    for run, length in (("marked-a", 100), ("marked-b", 300)):
-        events = [operator("aten::add", 1500, 1900)]
-        events += [operator("batch", 500 * n, 500 * n + length) for n in range(3)]
+    for run, mark, length in (("marked-a", "lap", 100), ("marked-b", "turn", 300)):
+        events = [step(1, 0, 2000), operator("aten::add", 1500, 1900)]
+        for start in range(10, 1500, 500):
+            events += [operator(mark, start, start + length)]
+            events += [operator("aten::mm", start + 1, start + length - 1)]
         write_trace(logdir / run / "worker0.100.pt.trace.json", events)
     page = dashboard("marked-a", board=board)
-    state = {"tab": "compare", "step_mark": "batch", "compare.baseline": "run:marked-a"}
+    state = {"tab": "compare", "step_mark": "lap", "compare.baseline": "run:marked-a"}
     page.open("marked-b", **state)
-    expect(page.role("region", "Verdict")).to_contain_text("from 100 µs to 300 µs")
+    expect(page.frame.get_by_role("alert")).to_contain_text("the candidate: no range is named")
+    page.role("button", "Clear the candidate's step mark").click()
+    verdict = page.role("region", "Verdict")
+    expect(verdict).to_contain_text("both take 2 ms")
+
+    for role, mark in (("Baseline", "lap"), ("Candidate", "turn")):
+        page.role("button", f"{role} step mark: ProfilerStep#N").click()
+        page.role("combobox", "Name of the range").fill(mark)
+        page.role("button", "Apply").click()
+    expect(verdict).to_contain_text("from 100 µs to 300 µs")
     expect(page.rows("Changes").first).to_contain_text("+200 µs")
     expect(page.role("grid", "Changes")).not_to_contain_text("aten::add")
     assert "--bad" in page.frame.locator(".compare-bar").nth(1).get_attribute("style")
+    page.role("button", "Swap").click()
+    expect(verdict).to_contain_text("from 300 µs to 100 µs")
+    page.role("button", "Clear the baseline's step mark").click()
+    expect(verdict).to_contain_text("No verdict: the sides' steps seem to cover different work")
+    expect(verdict).not_to_contain_text("×")
+
+
+def test_the_run_picker_and_the_candidate_follow_each_other(dashboard):
+    page = dashboard(GPU, tab="compare", **{"compare.baseline": f"run:{BEFORE}"})
+    page.pick("Candidate", AFTER)
+    expect(page.role("button", f"Run: {AFTER}")).to_be_visible()
+    expect(page.role("region", "Verdict")).to_contain_text("The candidate is faster")
+    page.pick("Run", "nnabla-lenet")
+    expect(page.role("button", "Candidate: nnabla-lenet")).to_be_visible()
+    expect(page.role("region", "Verdict")).to_contain_text("No verdict")
+    page.page.go_back()
+    expect(page.role("button", f"Candidate: {AFTER}")).to_be_visible()
+
+
+def test_a_job_is_set_against_all_ranks_of_another(dashboard):
+    page = dashboard(TUNED, tab="compare")
+    page.role("button", f"{GPU} as baseline").click()
+    page.role("button", "Compare these two").click()
+    sides = page.frame.locator(".compare-side")
+    expect(sides).to_contain_text(["4 workers", "4 workers"])
+    page.pick("Run", "torch-ddp-straggler")
+    expect(sides).to_contain_text(["4 workers", "2 workers"])

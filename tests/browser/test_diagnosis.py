@@ -1,4 +1,9 @@
+import shutil
+
 from playwright.sync_api import expect
+
+from tests.analysis.jobs import RECORDED
+from tests.support.traces import event, kernel, launch, operator, step, write_trace
 
 GPU = "synthetic-resnet18-gpu"
 
@@ -53,3 +58,37 @@ def test_data_loading_by_transform_and_by_operator(dashboard):
     top = next(row for row in page.api("dataloading")["rows"] if row["kind"] == "operator")
     expect(page.rows("Work while loading").first).to_contain_text(top["name"])
     expect(page.role("region", "Where the device idles")).to_have_count(0)
+
+
+def test_inferred_steps_are_not_called_a_mark(dashboard, scratch):
+    board, logdir = scratch
+    events = [event("user_annotation", "iteration", 1000 * n, 1000 * n + 990) for n in range(6)] + [
+        operator("aten::mm", 1000 * n + 10, 1000 * n + 900) for n in range(6)
+    ]
+    write_trace(logdir / "inferred" / "synthetic.json", events)
+    page = dashboard("inferred", board=board)
+    expect(page.frame.get_by_role("button", name="Steps inferred from:")).to_contain_text(
+        "iteration"
+    )
+    expect(page.role("tabpanel")).to_contain_text("of 6 inferred steps")
+
+
+def test_totals_beside_a_single_step_say_that_they_are_of_the_whole_trace(dashboard, scratch):
+    board, logdir = scratch
+    events = [kernel("earlier", 1, 0, 90), step(1, 100, 200), operator("aten::mm", 100, 120)]
+    events += [launch(2, 105, 110), kernel("gemm", 2, 110, 190)]
+    write_trace(logdir / "one-step" / "synthetic.json", events)
+    page = dashboard("one-step", board=board)
+    expect(page.frame.locator(".tile", has_text="Device time")).to_contain_text("whole trace")
+    expect(page.role("region", "Top kernels")).to_contain_text("whole trace")
+
+
+def test_a_slow_callback_leads_to_its_function(dashboard, scratch):
+    board, logdir = scratch
+    shutil.copytree(RECORDED / "torch213-slow-callback", logdir / "slow-callback")
+    page = dashboard("slow-callback", board=board)
+    card = page.role("region", "Findings")
+    expect(card).to_contain_text("upload_metrics at hf.py:16 takes 107 ms per step")
+    card.get_by_role("link", name="Show the function").click()
+    expect(page.role("tab", "Python")).to_have_attribute("aria-selected", "true")
+    expect(page.role("grid", "Called by")).to_contain_text("on_step_end")

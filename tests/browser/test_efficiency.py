@@ -67,5 +67,5 @@ def test_a_named_mark_reaches_other_tabs_and_is_set_aside_where_it_fails(dashboa
     expect_rows(page, "Operators", 2)
 
     page.open("no-batches", step_mark="batch *")
-    expect(page.frame.get_by_role("heading", level=1)).to_contain_text("marks no steps")
+    expect(page.frame.get_by_role("heading", level=1)).to_contain_text("has no steps")
     expect(page.role("region", "Warnings")).to_contain_text("step mark in the address is not used")

@@ -49,6 +49,21 @@ class OpenReport:
         self.settle()
         expect(self.page.locator('a[href*="tab=trace"], [role="alert"]')).to_have_count(0)
 
+    def pick(self, picker, place):
+        """Chooses an option by its place, and returns how many there are."""
+        self.page.get_by_role("button", name=f"{picker}:").click()
+        count = self.role("option").count()
+        self.press(self.role("option").nth(place))
+        return count
+
+    def follow_every_link(self):
+        for place in range(self.page.locator("#tab-panel a[href]").count()):
+            before = self.page.url
+            self.press(self.page.locator("#tab-panel a[href]").nth(place))
+            if self.page.url != before:
+                self.page.go_back()
+                self.settle()
+
     def try_every_choice(self, tried):
         """Each radio button in view, and under each those that it brings into view."""
         for name in self.role("radio").all_inner_texts():
@@ -67,10 +82,8 @@ def report(browser, tmp_path):
         def open_report(*arguments, **options):
             output = tmp_path / "report.html"
             write_report(output, *arguments)
-            size = {"width": 1400, "height": 900}
-            context = stack.enter_context(
-                browser.new_context(offline=True, viewport=size, **options)
-            )
+            options = {"viewport": {"width": 1400, "height": 900}, **options}
+            context = stack.enter_context(browser.new_context(offline=True, **options))
             opened.append(OpenReport(context.new_page()))
             opened[-1].page.goto(output.as_uri())
             expect(opened[-1].role("tab", "Overview")).to_be_visible()
@@ -177,3 +190,77 @@ def test_a_flame_graph_zooms_and_a_range_of_memory_can_be_left_again(report):
     expect(opened.role("tabpanel")).to_contain_text(LEFT_OUT)
     opened.role("button", "Reset this tab").click()
     expect(opened.role("region", "Memory")).to_contain_text("Peak")
+
+
+def test_the_links_and_pickers_of_the_last_rank_lead_to_what_it_holds(report):
+    opened = report(SAMPLES / "synthetic-resnet18-gpu")
+    opened.pick("Worker", -1)
+    expect(opened.page.get_by_role("button", name="Step mark")).to_have_count(0)
+    for link in opened.page.locator(".finding a").all():
+        opened.press(link)
+        opened.press(opened.role("tab", "Overview"))
+    for tab in opened.role("tab").all_inner_texts():
+        opened.press(opened.role("tab", tab))
+        if tab == "Distributed":
+            opened.follow_every_link()
+        opened.try_every_choice(set())
+
+    opened.press(opened.role("tab", "Operator"))
+    for picker, other in [("Phase", "Step"), ("Step", "Phase")]:
+        count = opened.pick(picker, 0)
+        assert count > 1
+        for place in range(1, count):
+            opened.pick(picker, place)
+            opened.try_every_choice(set())
+        assert opened.pick(other, 0) == 1
+        opened.pick(picker, 0)
+    assert opened.lacking == []
+
+
+def test_links_to_rows_find_them_even_where_their_details_did_not_fit(report):
+    baseline = SAMPLES / "synthetic-resnet18-gpu"
+    opened = report(SAMPLES / "synthetic-resnet18-gpu-tuned", "--baseline", baseline)
+    opened.pick("Worker", -1)
+    for card, table in [("Top operators", "Operators"), ("Top kernels", "Kernels")]:
+        opened.press(opened.role("region", card).get_by_role("link").last)
+        expect(opened.role("searchbox", "Search")).not_to_be_empty()
+        expect(opened.rows(table).first).to_be_visible()
+        opened.press(opened.role("tab", "Overview"))
+    opened.follow_every_link()
+    opened.press(opened.role("tab", "Compare"))
+    opened.follow_every_link()
+    assert opened.lacking == []
+
+
+def test_on_a_phone_a_kernels_time_is_in_sight_beside_its_name(report):
+    opened = report(SAMPLES / "nsys-ampere", viewport={"width": 375, "height": 700})
+    opened.press(opened.role("tab", "Kernel"))
+    total = opened.page.get_by_role("columnheader", name="Total")
+    expect(total).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_benchmark_brings_its_traces_and_their_comparisons(report):
+    opened = report(SAMPLES / "torch-dot-product")
+    opened.press(opened.role("tab", "Benchmark"))
+    expect(opened.role("link", "See why")).to_have_count(4)
+    opened.follow_every_link()
+    opened.role("link", "See why").last.click()
+    expect(opened.role("grid").first).to_contain_text("aten::bmm")
+    assert opened.lacking == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [SAMPLES / "torch-attention/after", "--baseline", SAMPLES / "torch-attention/before"],
+        [SAMPLES / "synthetic-resnet18-gpu", "--profile", "synthetic-rank1"],
+        [SAMPLES / "torch-dot-product"],
+    ],
+    ids=["comparison", "ranks", "benchmark"],
+)
+def test_on_a_phone_no_tab_is_wider_than_the_screen(report, arguments):
+    opened = report(*arguments, viewport={"width": 375, "height": 700})
+    for tab in opened.role("tab").all():
+        opened.press(tab)
+        for part in (opened.page.locator("html"), opened.role("tabpanel")):
+            assert part.evaluate("part => part.scrollWidth") == 375, tab.inner_text()

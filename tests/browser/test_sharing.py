@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 import stat
 import threading
@@ -145,7 +146,10 @@ def test_without_downloads_or_a_clipboard_every_table_can_be_selected_as_text(em
             table.get_by_role("button", name="Export").click()
             page.role("button", "Copy as text").click()
             header, *rows = csv.reader(io.StringIO(offered_text(page)), delimiter="\t")
-            assert len(header) == grid.get_by_role("columnheader").count()
+            shown = grid.get_by_role("columnheader").filter(
+                has_not_text=re.compile("In trace|Predict")
+            )
+            assert len(header) == shown.count()
             assert len(rows) >= int(grid.get_attribute("aria-rowcount")) - 1 > 0
 
 

@@ -69,7 +69,7 @@ def test_names_stay_text_and_unattributed_time_is_shown(dashboard, scratch):
     page = dashboard("markup", board=board)
     page.role("region", "Top operators").get_by_role("link", name=name).click()
     expect(page.rows("Kernels of the operator")).to_have_text([re.compile(re.escape(name))])
-    expect(page.role("tabpanel")).to_contain_text("Unattributed 100 µs (25.0%)")
+    expect(page.role("tabpanel")).to_contain_text("Unattributed 100 µs (25%)")
     expect(page.frame.locator(".app img, .app script")).to_have_count(0)
     assert page.state()["operator.open"] == name
 

@@ -3,13 +3,14 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.analysis.distributed.jobs import late, simulate, write_job
 from tests.support.tensorboard import wait_for
-from tests.support.traces import US, kernel, launch, operator, step, write_trace
+from tests.support.traces import US, event, kernel, launch, operator, step, write_trace
 
 WHOLE = 10_000 * US
 EVENTS = [
     step(1, 0, 5000),
-    operator("aten::conv2d", 1000, 3000, args={"Note": "<b>text</b>"}),
+    operator("aten::conv2d", 1000, 3000, args={"Note": "<b>text</b>", "Share": 2 / 3}),
     launch(1, 1500, 2000),
     kernel("implicit_gemm", 1, 2500, 4500),
     step(2, 5000, 10_000),
@@ -18,6 +19,7 @@ EVENTS = [
 ]
 # From the top of the canvas: a group, a counter, the stream, a group, then the thread's lanes.
 STREAM_Y, OPERATOR_Y = 72, 138
+LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 
 
 @pytest.fixture
@@ -109,6 +111,8 @@ def test_hovering_selecting_and_following_links(trace):
 
     details.get_by_role("button", name="aten::conv2d").click()
     expect(page.role("region", "Arguments")).to_contain_text("<b>text</b>")
+    details.get_by_text("0.667", exact=True).hover()
+    expect(page.role("tooltip")).to_have_text(str(2 / 3))
     page.role("link", "Its row in Operator").click()
     expect(page.rows("Operators")).to_contain_text(["aten::conv2d"])
     page.page.go_back()
@@ -129,15 +133,15 @@ def test_a_link_to_an_event_unfolds_it_and_zooms_to_it(trace):
     expect(page.role("alert")).to_contain_text("no event number 99")
 
 
-def test_searching_and_the_table_of_a_range(trace):
+def test_searching_and_the_table_of_a_range(trace, scratch):
     page = trace()
     search = page.role("searchbox", "Search events")
     search.fill("CONV")
     expect(page.role("search")).to_contain_text("2 matches")
-    for key, position, event in (("Enter", 1, "1"), ("Enter", 2, "5"), ("Shift+Enter", 1, "1")):
+    for key, position, found in (("Enter", 1, "1"), ("Enter", 2, "5"), ("Shift+Enter", 1, "1")):
         search.press(key)
         expect(page.role("search")).to_contain_text(f"{position} of 2 matches")
-        assert page.state()["trace.event"] == event
+        assert page.state()["trace.event"] == found
 
     drag(page, point(page, 5500, 10), point(page, 8000, 10))
     rows = page.rows("What ran in the range")
@@ -149,6 +153,10 @@ def test_searching_and_the_table_of_a_range(trace):
         page.role("button", "Export the trace").click()
         page.role("link", "Download JSON for Perfetto").click()
     assert json.loads(started.value.path().read_bytes())["traceEvents"] == EVENTS
+    assert started.value.suggested_filename == "timeline-synthetic.trace.json"
+    page.role("button", "Export the trace").click()
+    file = scratch[1] / "timeline/synthetic.pt.trace.json"
+    expect(page.role("dialog", "Export the trace")).to_contain_text(f"multiprof trace {file} -o")
 
 
 def test_a_search_keeps_a_merged_match_bright(dashboard, scratch):
@@ -186,3 +194,108 @@ def test_another_profile_drops_the_selection_and_back_restores_it(trace, scratch
     page.page.go_back()
     expect(page.role("heading", "implicit_gemm")).to_be_visible()
     assert page.state() == first
+
+
+def expect_showing(page, text):
+    expect(page.frame.get_by_text(f"Showing {text}")).to_be_visible()
+
+
+def test_back_undoes_a_jump_or_a_run_of_moves(trace):
+    page = trace()
+    page.pick("Step", "#2")
+    expect_showing(page, "5.10 ms of")
+    start, _ = window_that(page, lambda a, b: a > 0)
+    page.page.mouse.move(*point(page, 5000, 300))
+    for _ in range(2):
+        page.page.keyboard.press("w")
+        start, _ = window_that(page, lambda a, b, before=start: a > before + 500)
+    page.role("button", "Show all").click()
+    expect_showing(page, "all")
+    page.page.go_back()
+    window_that(page, lambda a, b: a >= start)
+    for text in ("5.10 ms of", "all"):
+        page.page.go_back()
+        expect_showing(page, text)
+    page.page.go_forward()
+    expect_showing(page, "5.10 ms of")
+
+
+def test_back_finds_a_window_that_was_left_at_once(trace):
+    page = trace()
+    kernel_tab = page.role("tab", "Kernel").bounding_box()
+    strip = page.role("img", "The whole timeline").bounding_box()
+    drag(page, *((strip["x"] + share * strip["width"], strip["y"] + 9) for share in (0.5, 0.75)))
+    page.page.mouse.click(kernel_tab["x"] + 9, kernel_tab["y"] + 9)
+    expect(page.role("grid", "Kernels")).to_be_visible()
+    page.page.go_back()
+    expect_showing(page, "2.50 ms of")
+
+
+def test_another_worker_opens_on_the_same_moment(dashboard, scratch):
+    board, logdir = scratch
+    job = simulate(2, 4, late(1))
+    job[1][0].append(operator("early", -3000, -2900))
+    write_job(logdir / "skewed", job)
+    window = {"trace.from": 9000 * US, "trace.to": 9500 * US}
+    page = dashboard("skewed", board=board, tab="trace", **window)
+    expect_showing(page, "500 µs of")
+    page.pick("Worker", "rank1")
+    window_that(page, lambda a, b: (a, b) == (12_000, 12_500))
+    expect(page.frame.get_by_text("their collectives line them up")).to_be_visible()
+    expect_showing(page, "500 µs of")
+
+    page.role("tab", "Kernel").click()
+    page.pick("Worker", "rank0")
+    page.role("tab", "Trace").click()
+    window_that(page, lambda a, b: (a, b) == (9000, 9500))
+
+    page.pick("Worker", "rank1")
+    window_that(page, lambda a, b: a == 12_000)
+    page.open(**{**page.state(), "trace.from": 0, "trace.to": 100 * US})
+    expect_showing(page, "100 µs of")
+    page.pick("Worker", "rank0")
+    expect(page.frame.get_by_text("not recorded at that moment")).to_be_visible()
+    expect_showing(page, "all")
+
+
+def test_a_double_click_zooms_where_the_panel_opens(dashboard, scratch):
+    board, logdir = scratch
+    nested = [operator(f"depth{n}", 100 * n, 10_000 - 100 * n) for n in range(30)]
+    write_trace(logdir / "deep/synthetic.pt.trace.json", nested)
+    page = dashboard("deep", board=board, tab="trace", context=LAPTOP)
+    expect(page.role("img", "Events")).to_have_attribute("aria-busy", "false")
+    x, y = point(page, 5000, 27 + 24.5 * 18)
+    page.page.mouse.click(x, y)
+    expect(page.role("heading", "depth24")).to_be_visible()
+    assert page.role("region", "Details").bounding_box()["y"] < y
+    page.page.mouse.down(click_count=2)
+    page.page.mouse.up(click_count=2)
+    window_that(page, lambda a, b: (a, b) == (1100, 8900))
+    expect(page.role("heading", "depth24")).to_be_visible()
+
+
+def test_the_panel_shows_a_useful_number_of_rows_and_can_be_resized(dashboard):
+    state = {"tab": "trace", "trace.range": "0-50000000"}
+    page = dashboard("torch-cnn", context=LAPTOP, **state)
+    rows = page.rows("What ran in the range")
+    expect(rows.nth(7)).to_be_in_viewport(ratio=1)
+    expect(rows.nth(10)).not_to_be_in_viewport()
+
+    bar = page.role("separator", "Resize the panel")
+    box = bar.bounding_box()
+    drag(page, (600, box["y"] + 5), (600, box["y"] + 5 - 90))
+    expect(rows.nth(10)).to_be_in_viewport(ratio=1)
+    assert bar.bounding_box()["y"] == pytest.approx(box["y"] - 90, abs=3)
+    bar.press("Home")
+    expect(rows.nth(2)).not_to_be_in_viewport()
+
+
+def test_the_profilers_own_marks_are_folded_until_one_is_found(dashboard, scratch):
+    board, logdir = scratch
+    mark = event("Trace", "PyTorch Profiler (0)", 0, 10_000, pid="Spans", tid="PyTorch Profiler")
+    write_trace(logdir / "marks/synthetic.pt.trace.json", [*EVENTS, mark])
+    page = dashboard("marks", board=board, tab="trace")
+    expect(page.role("button", "Other marks")).to_have_attribute("aria-expanded", "false")
+    page.role("searchbox", "Search events").fill("pytorch profiler")
+    page.role("searchbox", "Search events").press("Enter")
+    expect(page.role("button", "Other marks")).to_have_attribute("aria-expanded", "true")

@@ -13,10 +13,10 @@ SAMPLES = Path(__file__).parents[2] / "sample_logs"
 BEFORE, AFTER = RECORDED / "torch213-layer-before", RECORDED / "torch213-layer-after"
 
 
-def job(folder, lengths, worker="worker0", *, stamp=100, kernels=("gemm",), gpu="Small GPU"):
+def job(folder, lengths, worker="worker0", *, first=0, kernels=("gemm",), gpu="Small GPU"):
     """Steps of these lengths in µs. Each runs a module with one operator, and 10 µs kernels."""
-    events, start = [], 0
-    for number, length in enumerate(lengths):
+    events, start = [], 1000 * first
+    for number, length in enumerate(lengths, first):
         events += [
             step(number, start, start + length),
             event("python_function", "nn.Module: Linear_0", start + 1, start + length - 1),
@@ -26,7 +26,7 @@ def job(folder, lengths, worker="worker0", *, stamp=100, kernels=("gemm",), gpu=
             at, correlation = start + 5 + 12 * index, 10 * number + index + 1
             events += [launch(correlation, at, at + 1), kernel(name, correlation, at + 1, at + 11)]
         start += length
-    path = folder / f"{worker}.{stamp}.pt.trace.json"
+    path = folder / f"{worker}.{100 + first}.pt.trace.json"
     write_trace(path, events, deviceProperties=[{"id": 0, "name": gpu}])
     return folder
 
@@ -111,7 +111,8 @@ def test_ranks_add_no_samples_but_spans_do(tmp_path):
     assert "8 workers" in result["candidate"]["pooling"]
 
     for name, length in (("a", 100), ("b", 120)):
-        job(tmp_path / name, [length] * 3, "rank0", stamp=10**12)
+        for rank in range(8):
+            job(tmp_path / name, [length] * 3, f"rank{rank}", first=10)
     result = result_of("compare", tmp_path, tmp_path, "--baseline", "a", "--candidate", "b")
     assert len(result["baseline"]["steps"]) == 6
     assert result["interval"][0] > 1
@@ -210,6 +211,7 @@ def test_markdown_keeps_names_as_text_and_the_waterfall_whole(tmp_path):
         assert text in outcome.output
 
 
+@pytest.mark.slow
 def test_the_table_of_runs_agrees_with_the_other_views(tmp_path):
     gpu = shutil.copytree(SAMPLES / "synthetic-resnet18-gpu", tmp_path / "gpu")
     shutil.copytree(RECORDED / "nnabla-lenet", tmp_path / "graph")

@@ -1,4 +1,5 @@
 import cProfile
+import csv
 from pathlib import Path
 
 import openpyxl
@@ -16,6 +17,7 @@ def kernel_values(path):
     return [[row[column] for column in TIMES] for row in result_of("kernels", path)["rows"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
 @pytest.mark.parametrize("suffix", ["xlsx", "csv"])
 def test_kernels_read_back_to_the_same_values(trace, tmp_path, suffix, unit):
@@ -35,6 +37,24 @@ def test_a_workbook_has_numbers_units_filters_and_no_formulas(trace, tmp_path):
     assert [cell.value for cell in sheet[2][:3]] == ["gemm", 2, 77.25]
     assert (sheet["A3"].value, sheet["A3"].data_type) == ("=1+1", "s")
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", sheet.dimensions)
+
+
+def test_shares_hold_no_rounding_noise(tmp_path):
+    table = tmp_path / "kernels.csv"
+    table.write_text("Time (%),Total Time (ns),Instances,Name\n92.6,926,1,gemm\n7.4,74,1,relu\n")
+    result_of("convert", table, "-o", tmp_path / "out.csv")
+    rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert [row["Share (%)"] for row in rows] == ["92.6", "7.4"]
+
+
+def test_a_table_with_the_long_shares_of_earlier_releases_opens(tmp_path):
+    table = tmp_path / "kernels.csv"
+    table.write_text(
+        "Name,Calls,Total (ms),Mean (ms),Share (%)\n"
+        "gemm,1,0.926,0.926,92.59999999999999300\nrelu,1,0.074,0.074,7.40000000000000100\n"
+    )
+    rows = result_of("kernels", table)["rows"]
+    assert [row["share"] for row in rows] == pytest.approx([0.926, 0.074])
 
 
 def test_a_csv_holds_one_table_and_names_the_others(trace, tmp_path):
@@ -65,6 +85,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(trace, tmp_path):
     assert output.read_bytes() == converted
 
 
+@pytest.mark.slow
 def test_every_sample_converts(tmp_path):
     rows = result_of("list", SAMPLES)["rows"]
     assert {"torch", "nnabla", "nsys"} <= {row["source"] for row in rows}

@@ -5,7 +5,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from tensorboard_multiprof.analysis.base import Parameters
+from tensorboard_multiprof.analysis.core.view import Parameters
 from tensorboard_multiprof.engine import parse_parameters
 from tensorboard_multiprof.errors import UsageError
 from tests.support import toy

@@ -1,5 +1,6 @@
 """The server's engine with real workers. A gate file holds a read open while a test needs it."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -12,13 +13,19 @@ import pytest
 
 from tensorboard_multiprof.engine import Workspace
 from tensorboard_multiprof.engine import service as service_module
-from tensorboard_multiprof.engine.lru import SizedLru
 from tensorboard_multiprof.engine.process import WorkerProcess
-from tensorboard_multiprof.engine.service import Unfinished
-from tensorboard_multiprof.errors import MalformedError, UsageError
-from tensorboard_multiprof.store.problems import InternalError, NotFoundError, WorkerDiedError
+from tensorboard_multiprof.engine.service import Loading
+from tensorboard_multiprof.errors import (
+    InternalError,
+    MalformedError,
+    NotFoundError,
+    UsageError,
+    WorkerDiedError,
+)
 from tests.support import toy
 from tests.support.tensorboard import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -27,7 +34,7 @@ def gate(tmp_path_factory):
 
 
 def start(service, info, view="rows", **orders):
-    return service.ask(toy.VIEWS[view], toy.Orders(**orders), info.id, patience=0)
+    return service.ask(toy.VIEWS[view], toy.Orders(**orders), info.id, timeout=0)
 
 
 def number(service, info, view="rows", **orders):
@@ -130,7 +137,7 @@ def test_a_dead_worker_fails_only_its_own_profile(tmp_path):
         for view in ("rows", "window"):
             with pytest.raises(WorkerDiedError, match=r"^fatal: .*SIGKILL.*memory"):
                 number(service, found["fatal"], view)
-        assert "SIGKILL" in service.profiles(patience=0).infos[0].error
+        assert "SIGKILL" in service.profiles(timeout=0).rows[0].error
         parts = toy.answer(service, "run", found["good"].id)["parts"]
         assert [part["total_ns"] for part in parts] == [None, 3]
         assert toy.journal("read") == ["fatal", "good"]
@@ -214,14 +221,14 @@ def test_changes_count_at_once_without_a_scan(tmp_path):
 
 
 def test_a_growing_file_is_shown_and_then_read_again(tmp_path, gate, monkeypatch):
-    monkeypatch.setattr(service_module, "_AWAY_SECONDS", 600)
+    monkeypatch.setattr(service_module, "_POLL_SECONDS", 600)
     path = toy.write(tmp_path / "trace", 1, gate=str(gate))
     with toy.serving(tmp_path) as service:
         info = toy.listed(service)["trace"]
         start(service, info)
         wait_for_reads(1)
         toy.write(path, 5, gate=str(gate))
-        assert isinstance(start(service, info), Unfinished)
+        assert isinstance(start(service, info), Loading)
         gate.touch()
         assert [number(service, info), number(service, info)] == [1, 5]
 
@@ -264,15 +271,27 @@ def test_without_a_cache_the_worker_keeps_the_profile_and_the_list_warns(tmp_pat
     with toy.serving(tmp_path, cache_dir=str(tmp_path / "trace/cache")) as service:
         info = toy.listed(service)["trace"]
         assert [number(service, info, scale=scale) for scale in (1, 2)] == [1, 2]
-        assert [w.code for w in service.profiles(patience=0).warnings] == ["cache-unwritable"]
+        assert [w.code for w in service.profiles(timeout=0).warnings] == ["cache-unwritable"]
     assert toy.journal("read") == ["trace"]
 
 
-def test_the_servers_memory_of_results_is_bounded():
-    recent = SizedLru(25_000)
-    for key in "abc":
-        recent.get("a")
-        recent.put(key, key, 10_000)
-    assert [recent.get(key) for key in "abc"] == ["a", None, "c"]
-    recent.put("huge", "huge", 1 << 30)
-    assert [recent.get(key) for key in ("a", "c", "huge")] == [None, None, "huge"]
+def test_a_result_over_the_servers_bound_on_memory_is_still_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(service_module, "_RESULT_BYTES", 10)
+    toy.write(tmp_path / "trace", 1)
+    with toy.serving(tmp_path) as service:
+        info = toy.listed(service)["trace"]
+        scales = (1, 1, 2, 1)
+        assert [number(service, info, "window", scale=scale) for scale in scales] == [*scales]
+    assert len(toy.journal("analyse")) == 3
+
+
+def test_a_full_temporary_folder_is_named_when_no_worker_can_start(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    toy.write(tmp_path / "trace")
+    monkeypatch.setattr(tempfile, "mkdtemp", full)
+    with toy.serving(tmp_path) as service:
+        (warning,) = service.profiles(refresh=True, timeout=120).warnings
+    assert warning.code == "no-space"
+    assert warning.message.startswith(f"{tempfile.gettempdir()}: this folder is full")

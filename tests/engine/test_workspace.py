@@ -63,12 +63,13 @@ def test_the_sides_of_a_pair_may_come_from_two_paths_and_share_an_id(tmp_path):
 
 
 def test_a_choice_among_several_is_listed(space):
-    with pytest.raises(UsageError, match=f"(?s)6 profiles.*{id_of(space, 'b/good')}  b/good"):
+    with pytest.raises(UsageError, match=f"(?s)6 profiles.*{id_of(space, 'b/good')}  toy +b/good"):
         space.answer(toy.ROWS, toy.Orders(), None)
 
 
+@pytest.mark.slow
 def test_several_large_profiles_go_through_the_pool_once(space, tmp_path, monkeypatch):
-    monkeypatch.setattr(workspace, "_WORTH_A_POOL_BYTES", 1)
+    monkeypatch.setattr(workspace, "_MIN_POOL_BYTES", 1)
     toy.write(tmp_path / "c/fatal", on_read="exit")
     fractions = []
     found = parts(Workspace(tmp_path), "logdir", progress=fractions.append)

@@ -20,7 +20,10 @@ CHECKOUT = Path(__file__).parents[2]
 SAMPLES = CHECKOUT / "sample_logs"
 TRACE = SAMPLES / "synthetic-resnet18-gpu" / "synthetic-rank0.pt.trace.json.gz"
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="builds a PATH from symbolic links")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name == "nt", reason="builds a PATH from symbolic links"),
+]
 
 
 def output_of(*command, **options):

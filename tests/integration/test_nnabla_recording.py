@@ -31,10 +31,13 @@ for scale in "mun":
     (results / scale).write_text(json.dumps(result))
 """
 
-pytestmark = pytest.mark.skipif(
-    not PYTHON.exists() and not os.environ.get("REQUIRE_NNABLA"),
-    reason="nnabla needs Python 3.10, from which `make test` makes .venv-nnabla",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not PYTHON.exists() and not os.environ.get("REQUIRE_NNABLA"),
+        reason="nnabla needs Python 3.10, from which `make test` makes .venv-nnabla",
+    ),
+]
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,8 @@ import gzip
 from pathlib import Path
 from statistics import median
 
+import pytest
+
 from scripts.samples.synthetic.__main__ import JOBS
 from scripts.samples.synthetic.job import simulate
 from tests.support.command import result_of
@@ -36,6 +38,7 @@ def test_every_file_is_a_profile_of_a_run_that_the_readme_names():
     assert [row["run"] for row in rows if f"`{row['run']}`" not in readme] == []
 
 
+@pytest.mark.slow
 def test_only_the_excerpt_has_a_warning():
     warnings = [
         (path.parent.name, warning["code"])
@@ -45,6 +48,7 @@ def test_only_the_excerpt_has_a_warning():
     assert warnings == [("nsys-ampere", "partial-table")]
 
 
+@pytest.mark.slow
 def test_the_synthetic_traces_are_what_their_script_makes():
     for run, job in JOBS.items():
         saved = [gzip.decompress(path.read_bytes()) for path in sorted((SAMPLES / run).iterdir())]

@@ -7,6 +7,8 @@ import pytest
 import tensorboard_multiprof
 from tests.support.command import result_of
 
+pytestmark = pytest.mark.slow
+
 STEPS = 3
 
 

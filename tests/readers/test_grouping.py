@@ -24,7 +24,7 @@ from tests.readers.tables.helpers import (
 FAST, SLOW = delimited([HEADER, *KERNELS]), delimited([HEADER, *slower(KERNELS)])
 API, SLOW_API = delimited([CALLS_HEADER, *CALLS]), delimited([CALLS_HEADER, *slower(CALLS)])
 BINARY = b"NVIDIA Tegra Profiler Report 2025"
-EXPORT = None
+EXPORT = b"SQLite format 3\0 tableStringIdsStringIds"
 
 
 def logged(capture, table):
@@ -36,11 +36,7 @@ def pieces_in(*profiles):
         piece
         for files in profiles
         for name, content in files.items()
-        for piece in (
-            [Piece(format="nsys-export", file_name=name, capture=name.removesuffix(".sqlite"))]
-            if content is EXPORT
-            else pieces_of(content, name)
-        )
+        for piece in pieces_of(content, name)
     ]
 
 
@@ -92,6 +88,16 @@ def test_traces_stay_alone():
     assert group(pieces) == [pieces[:1], pieces[1:]]
 
 
+def test_files_join_by_what_their_pieces_declare_and_only_within_one_tool():
+    def piece(name, source="tool", **fields):
+        return Piece(format=name, file_name=name, source=source, capture="run", **fields)
+
+    recording, binary = piece("recording", is_recording=True), piece("binary", problem="Export it.")
+    table, foreign = piece("table", tables={"t": "1"}), piece("foreign", "other", tables={"t": "1"})
+    assert group([binary, foreign, recording, table]) == [[recording, table, binary], [foreign]]
+    assert group([binary, foreign]) == [[binary], [foreign]]
+
+
 def test_a_table_present_twice_counts_once_with_its_whole_names():
     clipped = columns([HEADER, *([*row[:-1], row[-1][:5] + "…"] for row in KERNELS)])
     (profile,) = profiles_of({"a.txt": clipped, "b.csv": FAST, "a.nsys-rep": BINARY})
@@ -102,6 +108,7 @@ def test_a_table_present_twice_counts_once_with_its_whole_names():
 PIECES = st.builds(
     Piece,
     format=st.just("nsys-stats"),
+    main_tables=st.just(("cuda_gpu_kern_sum", "cuda_api_sum")),
     file_name=st.sampled_from("abcdefg"),
     worker=st.sampled_from([None, "x", "y"]),
     capture=st.sampled_from([None, None, "x", "y"]),
@@ -111,6 +118,7 @@ PIECES = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.lists(PIECES, max_size=7, unique_by=lambda piece: piece.file_name))
 def test_no_piece_is_lost_and_no_profile_contradicts_itself(pieces):

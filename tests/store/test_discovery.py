@@ -7,9 +7,12 @@ import pytest
 
 from tensorboard_multiprof.engine import Workspace
 from tensorboard_multiprof.errors import MalformedError, UnrecognisedError, UsageError
-from tensorboard_multiprof.store.cache import Cache
+from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import Root, Scanner
 from tests.support import toy, traces
+
+pytestmark = pytest.mark.usefixtures("toy_format")
+
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
 
@@ -40,8 +43,8 @@ def test_a_copy_has_the_same_ids_and_each_part_its_own(tmp_path):
 
 
 def test_spans_follow_stamps_and_numbers_sort_by_value(tmp_path):
-    toy.write(tmp_path / "run10/a", worker="w", stamp=100)
-    toy.write(tmp_path / "run10/b", worker="w", stamp=99)
+    toy.write(tmp_path / "run10/a", worker="w", timestamp=100)
+    toy.write(tmp_path / "run10/b", worker="w", timestamp=99)
     toy.write(tmp_path / "run2/gpu10.pt.trace.json.gz")
     toy.write(tmp_path / "run2/gpu9.v2.csv")
     found = [(i.run, i.worker, i.span) for i in Workspace(tmp_path).profiles()]
@@ -56,7 +59,7 @@ def test_spans_follow_stamps_and_numbers_sort_by_value(tmp_path):
 
 def test_ranks_that_share_a_name_are_not_one_workers_spans(tmp_path):
     for rank in (0, 1):
-        toy.write(tmp_path / f"{rank}", worker="node", rank=rank, stamp=rank)
+        toy.write(tmp_path / f"{rank}", worker="node", rank=rank, timestamp=rank)
     found = [(info.worker, info.span) for info in Workspace(tmp_path).profiles()]
     assert found == [("node (rank 0)", 1), ("node (rank 1)", 1)]
 
@@ -72,6 +75,7 @@ def test_several_roots_keep_their_runs_apart(tmp_path):
     assert [problem.code for problem in listing.root_problems] == ["not-found"]
 
 
+@pytest.mark.slow
 def test_two_thousand_profiles_are_not_read_and_only_changes_are_opened_again(tmp_path):
     for index in range(2000):
         toy.write(tmp_path / f"run{index // 8}/rank{index % 8}")
@@ -162,6 +166,7 @@ def test_a_path_of_no_use_is_named(tmp_path):
         Workspace(tmp_path).answer(toy.ROWS, toy.Orders(), None)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_a_name_that_is_not_utf8_can_be_read(tmp_path):
     toy.write(tmp_path / os.fsdecode(b"caf\xe9") / os.fsdecode(b"\xff.json"))

@@ -13,16 +13,15 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tensorboard_multiprof.analysis.base import Parameters, Result
+from tensorboard_multiprof import readers
+from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, Result
 from tensorboard_multiprof.engine import process
 from tensorboard_multiprof.engine.pool import Pool
 from tensorboard_multiprof.engine.service import Answer, Service
 from tensorboard_multiprof.errors import MalformedError, UsageError
 from tensorboard_multiprof.model import Notice, Profile, Summaries, TimeSummary
-from tensorboard_multiprof.readers import formats
 from tensorboard_multiprof.readers.base import Format, Piece
 from tensorboard_multiprof.store.discovery import Root
-from tensorboard_multiprof.view_kinds import CombinedView, ProfileView
 from tests.support.tensorboard import wait_for
 
 MAGIC = b"\0toy\0"
@@ -132,7 +131,7 @@ def _rows(profile, orders):
     _note("analyse", kernels[0].name if kernels else "")
     _obey(orders.on_analyse, "")
     rows = [Row(k.name, k.total_ns and k.total_ns * orders.scale) for k in kernels]
-    return Rows(rows=rows, warnings=[Notice("own", "from the view")])
+    return Rows(rows=rows, warnings=[Notice("excerpt", "from the view")])
 
 
 def _parts(parts, orders):
@@ -171,7 +170,7 @@ def installed(journal_folder):
     path.touch()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOY_JOURNAL", str(path))
-        patch.setattr(formats, "MODULES", [*formats.MODULES, __name__])
+        patch.setattr(readers, "MODULES", [*readers.MODULES, __name__])
         patch.setattr(process, "WORKER_MODULE", __name__)
         yield
 
@@ -185,21 +184,21 @@ def serving(logdir, readers=1, cache_dir=None, **pool_options):
 
 def listed(service):
     """The profiles by their first file, after a full scan."""
-    found = service.profiles(refresh=True, patience=120)
+    found = service.profiles(refresh=True, timeout=120)
     assert not found.scanning
-    return {info.files[0]: info for info in found.infos}
+    return {info.files[0]: info for info in found.rows}
 
 
 def answer(service, view, profile_id, baseline=None, **orders):
     def ready():
-        reply = service.ask(VIEWS[view], Orders(**orders), profile_id, baseline, patience=1)
+        reply = service.ask(VIEWS[view], Orders(**orders), profile_id, baseline, timeout=1)
         return reply if isinstance(reply, Answer) else None
 
     return json.loads(wait_for(ready, view).text)
 
 
 if __name__ == "__main__":
-    from tensorboard_multiprof import worker
+    from tensorboard_multiprof.engine import worker
 
-    formats.MODULES.append(__name__)
+    readers.MODULES.append(__name__)
     worker.serve(VIEWS)

@@ -3,8 +3,7 @@
 import json
 
 from tensorboard_multiprof import readers
-from tensorboard_multiprof.readers.base import ReadContext
-from tensorboard_multiprof.readers.local_file import LocalFile
+from tensorboard_multiprof.readers.base import LocalFile, ReadContext
 
 ORIGIN = 1_000_000
 US = 1000

@@ -25,13 +25,13 @@ def site(tmp_path_factory):
     with toy.installed(scratch), toy.serving(logdir) as service:
         ids = {name.partition("/")[2]: info.id for name, info in toy.listed(service).items()}
 
-        def client(patience):
-            return Client(Application(service, toy.VIEWS, patience=patience, static_folder=scratch))
+        def client(timeout):
+            return Client(Application(service, toy.VIEWS, timeout=timeout, static_folder=scratch))
 
-        def get(route="rows", profile="table", headers=None, patience=120, **query):
+        def get(route="rows", profile="table", headers=None, timeout=120, **query):
             query["profile"] = ids.get(profile, profile)
             path = f"/prefix/data/plugin/multiprof/api/{route}"
-            return client(patience).get(path, query_string=query, headers=headers)
+            return client(timeout).get(path, query_string=query, headers=headers)
 
         yield SimpleNamespace(get=get, client=client(120), ids=ids, gate=scratch / "gate")
 
@@ -49,7 +49,7 @@ def test_the_list(site):
 def test_a_table_comes_whole_with_its_page(site):
     response = site.get(scale=2)
     assert names(response) == [name for name, _ in KERNELS]
-    assert response.json["warnings"] == [{"code": "own", "message": "from the view"}]
+    assert response.json["warnings"] == [{"code": "excerpt", "message": "from the view"}]
     assert response.json["page"] == {
         "total": 5,
         "matched": 5,
@@ -116,7 +116,7 @@ def test_etags_and_compression(site):
 
 def test_a_profile_being_read_answers_202_with_progress(site):
     def reading():
-        response = site.get(profile="slow", patience=0.05)
+        response = site.get(profile="slow", timeout=0.05)
         assert response.status_code == 202
         return response.json if response.json["progress"] else None
 
@@ -145,9 +145,9 @@ def test_a_pair_takes_a_baseline(site):
         ({"baseline": "x"}, 400, "usage", "no parameter 'baseline'"),
         ({"scale": "big"}, 400, "usage", "a whole number"),
         ({"sort": "colour"}, 400, "usage", "one of name, total_ns"),
-        ({"order": "up"}, 400, "usage", "asc or desc"),
+        ({"order": "up"}, 400, "usage", "one of asc, desc"),
         ({"limit": "-1"}, 400, "usage", "a whole number"),
-        ({"download": "pdf"}, 400, "usage", "csv or tsv or xlsx"),
+        ({"download": "pdf"}, 400, "usage", "one of csv, tsv, xlsx"),
     ],
 )
 def test_errors_are_json(site, query, status, code, says):

@@ -25,10 +25,10 @@ export interface RequestOptions {
 }
 
 const POLL_MS = 250;
-const KEPT_ANSWERS = 60;
+const CACHED_ANSWERS = 60;
 const answers = new Map<string, unknown>();
 
-/** Rises whenever what was fetched may be out of date. */
+/** Incremented whenever fetched results may be out of date. */
 export const generation = signal(0);
 
 export function invalidate(): void {
@@ -36,7 +36,7 @@ export function invalidate(): void {
   generation.value++;
 }
 
-/** Asks until the answer is ready. Throws an error whose message is meant for the user. */
+/** Polls until the answer is ready. Throws an error whose message is meant for the user. */
 export async function request<T>(route: string, query: Query, options: RequestOptions = {}) {
   for (;;) {
     options.signal?.throwIfAborted();
@@ -51,7 +51,7 @@ export async function request<T>(route: string, query: Query, options: RequestOp
   }
 }
 
-/** A view's result. Recent ones are kept, so callers must not change them. */
+/** A view's result. Recent ones are cached, so callers must not change them. */
 export async function fetchView<Name extends ViewName>(
   name: Name,
   query: ViewQuery<Name>,
@@ -63,7 +63,7 @@ export async function fetchView<Name extends ViewName>(
   if (asked === generation.peek()) {
     answers.delete(key);
     answers.set(key, answer);
-    if (answers.size > KEPT_ANSWERS) answers.delete(answers.keys().next().value as string);
+    if (answers.size > CACHED_ANSWERS) answers.delete(answers.keys().next().value as string);
   }
   return answer as ViewResult<Name>;
 }

@@ -1,4 +1,5 @@
-// What the server does to a table, for rows that are already in the page.
+// Sorts, searches and pages rows that are already in the page, as the server would.
+import { matcher, rowText } from "../format/search";
 import type { TableQuery } from "./client";
 import type { Page } from "./types";
 
@@ -32,22 +33,12 @@ function describe(rows: readonly object[]): Pick<Page, "maxima" | "filled"> {
   return { maxima, filled: [...filled] };
 }
 
-export function matches(text: string, search: string): boolean {
-  const lower = text.toLowerCase();
-  const words = search.toLowerCase().split(/\s+/);
-  return words.every((word) => lower.includes(word));
-}
-
-const textOf = (row: object) =>
-  Object.values(row)
-    .filter((value) => typeof value === "string")
-    .join("\n");
-
 export function queryRows<Row extends object>(
   all: readonly Row[],
   { sort, order, search, offset = 0, limit = all.length }: TableQuery,
 ): { rows: Row[]; page: Page } {
-  const found = all.filter((row) => !search || matches(textOf(row), search));
+  const isFound = matcher(search ?? "");
+  const found = search ? all.filter((row) => isFound(rowText(row))) : [...all];
   const ordered = sort ? sorted(found, sort, order === "asc" ? 1 : -1) : found;
   return {
     rows: ordered.slice(offset, offset + limit),

@@ -1,5 +1,6 @@
-// The range that the reader named as the mark of a step. The address keeps it as `step_mark`.
+// Adds the open profile's step mark to requests.
 import { computed, signal } from "@preact/signals";
+import { useLayoutEffect } from "preact/hooks";
 import { currentProfile } from "../state/profiles";
 import { urlState } from "../state/url";
 import { fetchView, type ViewName } from "./client";
@@ -9,9 +10,12 @@ type MarkedView = {
   [Name in ViewName]: "step_mark" extends keyof Views[Name]["parameters"] ? Name : never;
 }[ViewName];
 
-/** The compiler holds this to the Python views. */
-const TAKES_MARK: Record<MarkedView, true> = {
-  compare: true,
+/**
+ * Typed so that it fails to compile unless it lists exactly the views that take a mark. Those that
+ * span runs are given each side's own by their tab.
+ */
+const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true> = {
+  "critical-path": true,
   dataloading: true,
   distributed: true,
   efficiency: true,
@@ -22,13 +26,15 @@ const TAKES_MARK: Record<MarkedView, true> = {
   overview: true,
   phases: true,
   profile_findings: true,
+  trace_window: true,
+  whatif: true,
 };
 
-const refusal = signal<{ profile?: string; mark: string; reason: string } | null>(null);
+const rejected = signal<{ profile?: string; mark: string; reason: string } | null>(null);
 
-/** Why the open profile cannot use the mark in the address, which outlives a change of profile. */
+/** Why the open profile cannot use the URL's mark, which a link may have brought. */
 export const markProblem = computed(() => {
-  const { profile, mark, reason } = refusal.value ?? {};
+  const { profile, mark, reason } = rejected.value ?? {};
   const applies = profile === currentProfile.value?.id && mark === urlState.value.step_mark;
   return applies ? reason : undefined;
 });
@@ -39,8 +45,21 @@ export const stepMark = computed(() => (markProblem.value ? undefined : urlState
 export const markFor = (name: ViewName) =>
   name in TAKES_MARK && stepMark.value ? { step_mark: stepMark.value } : {};
 
-/** After a failed request: if the mark is to blame, sets it aside, so that views load without. */
-export async function setAsideBadMark(): Promise<void> {
+/** How many views on the screen take the mark. The shell shows it while there are any. */
+export const markedViews = signal(0);
+
+/** Counts the view in `markedViews` while the component is mounted. */
+export function useMarkedView(name: ViewName | null): void {
+  const takesMark = !!name && name in TAKES_MARK;
+  useLayoutEffect(() => {
+    if (!takesMark) return undefined;
+    markedViews.value++;
+    return () => void markedViews.value--;
+  }, [takesMark]);
+}
+
+/** Call after a failed request. If the mark caused it, views then load without the mark. */
+export async function dropInvalidMark(): Promise<void> {
   const mark = stepMark.peek();
   const profile = currentProfile.peek()?.id;
   if (!mark) return;
@@ -50,5 +69,5 @@ export async function setAsideBadMark(): Promise<void> {
       (error: Error) => error.message,
     );
   const reason = await failure(mark);
-  if (reason && !(await failure())) refusal.value = { profile, mark, reason };
+  if (reason && !(await failure())) rejected.value = { profile, mark, reason };
 }

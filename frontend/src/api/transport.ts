@@ -1,4 +1,5 @@
-export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+type Value = string | number | boolean | null | undefined;
+export type Query = Readonly<Record<string, Value | readonly Value[]>>;
 
 export interface Reply {
   /** 200, 202 with a `Loading`, or an error status with a `Failure`. */
@@ -13,15 +14,18 @@ export interface Transport {
   url?(route: string, query: Query): string;
   /** The answers never change, so nothing is polled. */
   frozen?: boolean;
+  /** Whether it has an answer to this request. Without it, every request is answered. */
+  holds?(route: string, query: Query): boolean;
 }
 
-/** The error that a report gives for a question that it holds no answer to. */
+/** The error for a request whose answer a one-file report does not hold. */
 export const LEFT_OUT = "This was left out of the report.";
 
-/** The same text for the same question, whatever the order of its keys. */
+/** The same path for equal queries, whatever the order of their keys. */
 export function requestPath(route: string, query: Query): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-  const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
+  const text = (value: unknown) => (Array.isArray(value) ? JSON.stringify(value) : String(value));
+  const search = new URLSearchParams(given.map(([key, value]) => [key, text(value)]));
   search.sort();
   return given.length ? `api/${route}?${search}` : `api/${route}`;
 }

@@ -24,6 +24,14 @@ export interface Views {
     parameters: CompareParameters;
     result: Comparison;
   };
+  contents: {
+    parameters: Parameters;
+    result: Contents;
+  };
+  "critical-path": {
+    parameters: CriticalPathParameters;
+    result: CriticalPath;
+  };
   dataloading: {
     parameters: StepParameters;
     result: DataLoading;
@@ -39,6 +47,10 @@ export interface Views {
   findings: {
     parameters: StepParameters;
     result: Findings;
+  };
+  fixed: {
+    parameters: PairParameters;
+    result: Fixed;
   };
   flame: {
     parameters: FlameParameters;
@@ -104,6 +116,10 @@ export interface Views {
     parameters: Parameters;
     result: Calls;
   };
+  trace_alignment: {
+    parameters: Parameters;
+    result: TraceAlignment;
+  };
   trace_arguments: {
     parameters: TraceEventParameters;
     result: TraceArguments;
@@ -136,6 +152,10 @@ export interface Views {
     parameters: Parameters;
     result: Transfers;
   };
+  whatif: {
+    parameters: WhatIfParameters;
+    result: WhatIf;
+  };
 }
 export interface AllocationParameters {
   /**
@@ -163,10 +183,110 @@ export interface Allocations {
   count: number;
 }
 /**
- * A warning for the user: something was repaired, left out or may mislead.
+ * Something was repaired, was left out or may mislead; or an error, to be kept or sent.
  */
 export interface Notice {
-  code: string;
+  code:
+    | (
+        | "additions-dropped"
+        | "ambiguous-launch"
+        | "ambiguous-match"
+        | "backward-unlinked"
+        | "bad-cell"
+        | "basis-differs"
+        | "between-steps"
+        | "cache-unwritable"
+        | "calls-without-device-time"
+        | "causal-attention"
+        | "clock-skew"
+        | "collectives-sampled"
+        | "collectives-unmatched"
+        | "dependency-cycle"
+        | "events-dropped"
+        | "excerpt"
+        | "first-worker"
+        | "float32-assumed"
+        | "flops-unknown"
+        | "graph-kernels-hidden"
+        | "group-unknown"
+        | "hardware-differs"
+        | "hardware-unknown"
+        | "impossible-duration"
+        | "jobs-mixed"
+        | "kernels-missing"
+        | "launches-missing"
+        | "memory-no-addresses"
+        | "memory-relative"
+        | "merged-file"
+        | "modules-left-out"
+        | "more-warnings"
+        | "names-clipped"
+        | "newer-format"
+        | "no-rows"
+        | "no-such-measure"
+        | "not-indexed"
+        | "not-kept"
+        | "other-producer"
+        | "partial-table"
+        | "phases-of-one-process"
+        | "profile-chosen"
+        | "profiler-overhead"
+        | "profiles-left-out"
+        | "projected-times"
+        | "ranges-overlap"
+        | "rank-silent"
+        | "rank-unknown"
+        | "rank-unreadable"
+        | "ranks-duplicated"
+        | "ranks-missing"
+        | "ranks-unreadable"
+        | "recording"
+        | "recordings-left-out"
+        | "releases-missing"
+        | "repaired"
+        | "report-cut"
+        | "report-not-read"
+        | "results-differ"
+        | "rows-overlap"
+        | "several-devices"
+        | "several-processes"
+        | "slow-step"
+        | "stacks-folded"
+        | "stacks-overlap"
+        | "step-cut-off"
+        | "step-mark-unused"
+        | "step-marks-differ"
+        | "steps-inferred"
+        | "tables-left-out"
+        | "times-rounded"
+        | "tools-differ"
+        | "totals-compared"
+        | "trace-sampled"
+        | "truncated"
+        | "undecodable-text"
+        | "unknown-category"
+        | "unmatched"
+        | "unnamed-timings"
+        | "unreadable"
+        | "unreadable-file"
+        | "unreadable-table"
+        | "work-differs"
+        | "workers-differ"
+      )
+    | (
+        | "empty"
+        | "error"
+        | "failed"
+        | "internal"
+        | "limit"
+        | "malformed"
+        | "no-space"
+        | "not-found"
+        | "unreadable"
+        | "unrecognised"
+        | "usage"
+        | "worker-died"
+      );
   message: string;
 }
 /**
@@ -216,28 +336,39 @@ export interface BenchmarkRow {
   trace: string | null;
 }
 export interface CallStackParameters {
-  operator: string;
+  operator?: string | null;
+  kernel?: string | null;
 }
 export interface CallStacks {
   warnings: Notice[];
   absent: Absence | null;
   rows: CallStackRow[];
+  notes: string[];
 }
 export interface CallStackRow {
   name: string;
   through: string | null;
   module: string | null;
   calls: number;
-  host_total_ns: number;
+  host_total_ns: number | null;
   device_total_ns: number | null;
   frames: string[];
   longest_event: number | null;
+  backward_of: string | null;
 }
 export interface CompareParameters {
   /**
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * The step mark of the baseline alone
+   */
+  baseline_step_mark?: string | null;
+  /**
+   * The step mark of the candidate alone
+   */
+  candidate_step_mark?: string | null;
   /**
    * What the rows are; by default, the first that both sides have
    */
@@ -253,6 +384,7 @@ export interface Comparison {
   absent: Absence | null;
   headline: string;
   verdict: "faster" | "slower" | "unclear";
+  undecided: string | null;
   ratio: number | null;
   interval: [number, number] | null;
   noise: string;
@@ -280,6 +412,9 @@ export interface ComparedSide {
   basis_name: string | null;
   time_ns: number | null;
   pooling: string | null;
+  has_timeline: boolean;
+  step_mark: string | null;
+  steps_inferred: boolean;
   steps: ComparedStep[];
 }
 export interface ComparedStep {
@@ -308,6 +443,66 @@ export interface ChangeRow {
   baseline_name: string | null;
   baseline_shapes: string | null;
   note: string | null;
+}
+export interface Contents {
+  warnings: Notice[];
+  absent: Absence | null;
+  held: (
+    | "benchmarks"
+    | "communication"
+    | "device"
+    | "functions"
+    | "memory"
+    | "operators"
+    | "stacks"
+    | "timeline"
+  )[];
+}
+export interface CriticalPathParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Kernels and runtime calls by their own name, or their operator's
+   */
+  group_by?: "name" | "operator";
+}
+/**
+ * Times are of the mean step or, without steps, of the whole span.
+ */
+export interface CriticalPath {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  rows: CriticalRow[];
+  basis: "step" | "trace";
+  step_ns: number | null;
+  kinds_ns: Kinds | null;
+  ranks: CriticalRank[];
+  assumptions: string[];
+}
+export interface CriticalRow {
+  name: string;
+  kind: "communication" | "dataloader" | "host" | "kernel" | "transfer";
+  critical_ns: number;
+  share: number;
+  target: string | null;
+}
+/**
+ * Time on the critical path.
+ */
+export interface Kinds {
+  host: number;
+  dataloader: number;
+  kernel: number;
+  transfer: number;
+  communication: number;
+}
+export interface CriticalRank {
+  name: string;
+  profile: string;
+  critical_ns: number;
 }
 export interface StepParameters {
   /**
@@ -349,11 +544,14 @@ export interface Distributed {
   rows: RankRow[];
   collectives: CollectiveRow[];
   collectives_by_size: CollectiveRow[];
+  slowest: SlowestRow[];
   straggler: number | null;
   straggler_evidence: Straggler | null;
+  imbalance: Imbalance | null;
   world_size: number | null;
   backend: string | null;
   typical: MeanStep | null;
+  typical_by_rank: MeanStep[];
   heat_map: HeatMap | null;
 }
 /**
@@ -387,6 +585,23 @@ export interface CollectiveRow {
   matched_share: number;
   algorithm_bytes_per_second: number | null;
   bus_bytes_per_second: number | null;
+  link: string;
+  longest_event: number;
+}
+/**
+ * One call on one rank.
+ */
+export interface SlowestRow {
+  name: string;
+  rank: number | null;
+  worker: string;
+  step: string | null;
+  size_bytes: number | null;
+  duration_ns: number;
+  waiting_ns: number | null;
+  exposed_ns: number;
+  link: string;
+  event: number;
 }
 export interface Straggler {
   rank: number | null;
@@ -402,6 +617,7 @@ export interface Straggler {
   wait_share: number;
   meanwhile: Difference[];
   also_late: string[];
+  is_stage: boolean;
 }
 /**
  * Times are per step or, without steps, over the whole recording.
@@ -412,6 +628,20 @@ export interface Difference {
   straggler_ns: number;
   others_ns: number;
   extra_ns: number;
+}
+export interface Imbalance {
+  message: string;
+  cause: "idle" | "pipeline" | "unknown" | "work";
+  of_steps: boolean;
+  wait_ns: number;
+  wait_share: number;
+  extra_ns: number | null;
+  late: LateRank[];
+}
+export interface LateRank {
+  label: string;
+  profile: string;
+  share: number;
 }
 /**
  * The mean over ranks and whole steps or, unless every rank has steps, whole recordings.
@@ -438,6 +668,8 @@ export interface HeatMap {
   exposed_communication_ns: (number | null)[][];
   idle_ns: (number | null)[][];
   waiting_ns: (number | null)[][];
+  start_ns: (number | null)[][];
+  span_ns: (number | null)[][];
 }
 export interface EfficiencyParameters {
   /**
@@ -500,30 +732,17 @@ export interface Findings {
   absent: Absence | null;
   headline: string;
   rows: Finding[];
+  together: Prediction | null;
+  assumptions: string[];
   duration_ns: number | null;
+  span: string;
+  steps_inferred: boolean;
 }
 /**
  * In its texts, backticks mark code.
  */
 export interface Finding {
-  rule:
-    | "blocking-sync"
-    | "dominant-function"
-    | "dominant-kernel"
-    | "dominant-transfer"
-    | "exposed-communication"
-    | "exposed-copies"
-    | "input-bound"
-    | "launch-bound"
-    | "low-occupancy"
-    | "memory-growth"
-    | "no-tensor-cores"
-    | "outlier-step"
-    | "pageable-copies"
-    | "recompilation"
-    | "stalled-queue"
-    | "straggler"
-    | "unfused-kernels";
+  rule: string;
   message: string;
   saving_ns: number | null;
   saving_share: number | null;
@@ -531,6 +750,10 @@ export interface Finding {
   evidence: string[];
   change: string;
   link: Link;
+  fix: string[];
+  expected_saving_ns: number | null;
+  further_saving_ns: number | null;
+  prediction: Prediction | null;
 }
 export interface Link {
   label: string;
@@ -539,6 +762,49 @@ export interface Link {
     [k: string]: string;
   };
   profile: string | null;
+}
+/**
+ * A replay with the fixes of some findings. In its texts, backticks mark code.
+ */
+export interface Prediction {
+  rules: string[];
+  changes: string[];
+  assumed: string;
+  measured_ns: number;
+  predicted_ns: number;
+  bound_by: "communication" | "dataloader" | "host" | "kernel" | "transfer";
+  message: string;
+}
+export interface PairParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * The step mark of the baseline alone
+   */
+  baseline_step_mark?: string | null;
+  /**
+   * The step mark of the candidate alone
+   */
+  candidate_step_mark?: string | null;
+}
+/**
+ * Savings are of the mean step. There are none unless both sides have steps.
+ */
+export interface Fixed {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  rows: FixedRow[];
+  predicted_saving_ns: number | null;
+  measured_saving_ns: number | null;
+}
+export interface FixedRow {
+  rule: string;
+  message: string;
+  assumed: string;
+  expected_saving_ns: number;
 }
 export interface FlameParameters {
   /**
@@ -639,7 +905,8 @@ export interface Idle {
   duration_ns: number | null;
 }
 export interface IdleCause {
-  cause: "blocked" | "dataloader" | "host" | "other" | "queued" | "runtime" | "unknown";
+  cause:
+    "blocked" | "dataloader" | "host" | "other" | "profiler" | "queued" | "runtime" | "unknown";
   name: string;
   idle_ns: number;
   share: number;
@@ -671,6 +938,10 @@ export interface KernelParameters {
    * Only this step: its name, or the number that ends its name
    */
   step?: string | null;
+  /**
+   * Time on the critical path; by default, up to 500,000 events
+   */
+  critical_path?: boolean | null;
   /**
    * A row for each name; name and launch configuration; or operator, name and launch configuration
    */
@@ -707,6 +978,10 @@ export interface KernelParameters {
    * With an operator: only for these input shapes
    */
   shapes?: string | null;
+  /**
+   * Also list a trace's copies, memsets and graph launches
+   */
+  with_copies?: boolean;
 }
 export interface Kernels {
   warnings: Notice[];
@@ -719,6 +994,8 @@ export interface Kernels {
   tensor_core_ns: number | null;
   tensor_core_share: number | null;
   tensor_cores_unknown_ns: number | null;
+  without_operator: Absence | null;
+  critical_path_left_out: boolean;
 }
 export interface KernelRow {
   name: string;
@@ -755,6 +1032,8 @@ export interface KernelRow {
   shared_memory_bytes: number | null;
   blocks_per_sm: number | null;
   occupancy: number | null;
+  kind: ("graph" | "kernel" | "transfer") | null;
+  critical_ns: number | null;
 }
 export interface TimedRow {
   name: string;
@@ -942,6 +1221,10 @@ export interface OperatorParameters {
    */
   step?: string | null;
   /**
+   * Time on the critical path; by default, up to 500,000 events
+   */
+  critical_path?: boolean | null;
+  /**
    * A row for each name; name and input shapes; or function of a graph
    */
   group_by?: "instance" | "name" | "shape";
@@ -958,6 +1241,7 @@ export interface Operators {
   ranked_by: "device_self_ns" | "device_total_ns" | "host_self_ns" | "host_total_ns" | "total_ns";
   device_ns: number | null;
   unattributed_ns: number | null;
+  critical_path_left_out: boolean;
 }
 export interface OperatorRow {
   name: string;
@@ -976,6 +1260,8 @@ export interface OperatorRow {
   tflops: number | null;
   arguments: string | null;
   longest_event: number | null;
+  device_backward_thread_ns: number | null;
+  critical_ns: number | null;
 }
 export interface Overview {
   warnings: Notice[];
@@ -983,6 +1269,7 @@ export interface Overview {
   source: string;
   headline: string;
   step_mark: string | null;
+  steps_inferred: boolean;
   steps: Step[];
   typical: Typical | null;
   device: DeviceUse | null;
@@ -1000,6 +1287,7 @@ export interface Step {
   duration_ns: number;
   breakdown_ns: Breakdown;
   cut_off: boolean;
+  flaw: ("cut-off" | "kernels-missing" | "profiler-pause" | "warm-up") | null;
 }
 /**
  * Nanoseconds. An instant goes to the first of these that is running, so they add up.
@@ -1015,7 +1303,7 @@ export interface Breakdown {
   other: number;
 }
 /**
- * The mean step or, where nothing marks steps, the whole trace.
+ * The mean step or, without steps, the span of the device's work or else of the trace.
  */
 export interface Typical {
   basis: "steps" | "trace";
@@ -1048,6 +1336,7 @@ export interface Device {
   memory_bytes: number | null;
   compute_capability: string | null;
   multiprocessors: number | null;
+  process: string | null;
 }
 export interface GraphTimes {
   forward_ns: number | null;
@@ -1107,7 +1396,11 @@ export interface ProfileFindings {
   absent: Absence | null;
   headline: string;
   rows: Finding[];
+  together: Prediction | null;
+  assumptions: string[];
   duration_ns: number | null;
+  span: string;
+  steps_inferred: boolean;
   ranks: RankSummary | null;
 }
 /**
@@ -1127,13 +1420,20 @@ export interface RankSummary {
 export interface Rank {
   process: string | null;
   on_device: boolean;
+  devices: number;
   totals: number[];
   step_count: number;
   typical: number[];
   step_names: string[];
+  left_out: number[];
+  steps_inferred: boolean;
+  packed_starts: string;
   packed_steps: string;
   kinds: CallKind[];
   packed_calls: string;
+  packed_routes: string;
+  packed_events: string;
+  slowest: SlowCall[];
   activities: {
     [k: string]: Activities;
   };
@@ -1149,6 +1449,17 @@ export interface CallKind {
   calls: number;
   size_bytes: number | null;
   total_ns: number;
+  longest_ns: number;
+  longest_event: number;
+}
+export interface SlowCall {
+  name: string;
+  step: string | null;
+  size_bytes: number | null;
+  duration_ns: number;
+  hidden_ns: number;
+  event: number;
+  position: number;
 }
 /**
  * The largest times per step, by name.
@@ -1197,6 +1508,8 @@ export interface RunRow {
   top_finding: string | null;
   saving_ns: number | null;
   error: string | null;
+  note: string | null;
+  expected_saving_ns: number | null;
 }
 export interface Calls {
   warnings: Notice[];
@@ -1225,6 +1538,12 @@ export interface FoldedStacks {
   overs: ("modules" | "operators" | "python")[];
   weights: ("device" | "functions" | "host")[];
   text: string;
+}
+export interface TraceAlignment {
+  warnings: Notice[];
+  absent: Absence | null;
+  shift_ns: number;
+  basis: "clock" | "collectives" | "start" | "steps";
 }
 export interface TraceEventParameters {
   event: number;
@@ -1280,6 +1599,7 @@ export interface TraceGroup {
   label: string;
   counters: TraceCounter[];
   tracks: TraceTrack[];
+  folded: boolean;
 }
 export interface TraceCounter {
   number: number;
@@ -1327,6 +1647,7 @@ export interface TraceRangeRow {
   total_ns: number;
   self_ns: number;
   longest_event: number;
+  tracks: number | null;
 }
 export interface TraceSearchParameters {
   text: string;
@@ -1343,6 +1664,10 @@ export interface TraceMatches {
   activity: number[];
 }
 export interface TraceWindowParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
   start_ns: number;
   pixel_ns: number;
   pixels: number;
@@ -1355,6 +1680,7 @@ export interface TraceWindowParameters {
    */
   counters?: number[];
   search?: string;
+  critical?: boolean;
 }
 export interface TraceWindow {
   warnings: Notice[];
@@ -1376,6 +1702,7 @@ export interface TraceLane {
   merged_density: string;
   merged_color: string;
   merged_match: string;
+  is_match: boolean[];
 }
 export interface TraceSamples {
   counter: number;
@@ -1400,13 +1727,60 @@ export interface TransferRow {
   size_bytes: number | null;
   bytes_per_second: number | null;
 }
+export interface WhatIfParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Such as kernels=0.5, operator:aten::mm=0.5, dataloading=0 or no-syncs. Give it several times for several
+   *
+   * @maxItems 32
+   */
+  change?: string[];
+  /**
+   * Also predict a range of factors for this one of the changes
+   */
+  curve?: string | null;
+}
+/**
+ * Times are of the mean step or, without steps, of the whole span.
+ */
+export interface WhatIf {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  rows: AppliedChange[];
+  basis: "step" | "trace";
+  measured_ns: number | null;
+  predicted_ns: number | null;
+  measured_kinds_ns: Kinds | null;
+  predicted_kinds_ns: Kinds | null;
+  bound_by: ("communication" | "dataloader" | "host" | "kernel" | "transfer") | null;
+  assumptions: string[];
+  ranks: number;
+  curve: CurvePoint[];
+  gain_stops_at: number | null;
+}
+export interface AppliedChange {
+  name: string;
+  subject: string;
+  factor: number | null;
+  covered_ns: number | null;
+}
+export interface CurvePoint {
+  factor: number;
+  predicted_ns: number;
+}
 export interface ProfileList {
   rows: ProfileInfo[];
   scanning: boolean;
   warnings: Notice[];
+  version: string;
+  newest: string[];
 }
 /**
- * Where a profile stands in its logdir. Known without reading it.
+ * A profile's place in its logdir, which is known without reading it.
  */
 export interface ProfileInfo {
   id: string;
@@ -1418,6 +1792,7 @@ export interface ProfileInfo {
   files: string[];
   size_bytes: number;
   error: string | null;
+  job: string | null;
 }
 /**
  * Where the rows of an answer lie in the whole table.

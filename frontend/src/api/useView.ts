@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { currentProfile } from "../state/profiles";
 import { useWarnings } from "../state/warnings";
 import {
@@ -9,7 +9,7 @@ import {
   type ViewQuery,
   type ViewResult,
 } from "./client";
-import { markFor, markProblem, setAsideBadMark } from "./stepMark";
+import { dropInvalidMark, markFor, useMarkedView } from "./stepMark";
 import { type Query, requestPath } from "./transport";
 import type { Absence, Loading, Notice } from "./types";
 
@@ -20,7 +20,7 @@ export interface Answer {
 
 export interface Resource<T> {
   data?: T;
-  /** `data` answers an earlier question, and stays only until the new answer comes. */
+  /** `data` is from an earlier query, and is shown until the new one is answered. */
   stale: boolean;
   loading?: Loading;
   error?: string;
@@ -52,7 +52,7 @@ export function useResource<T extends Answer>(
     load({ signal, onProgress }).then(
       (data) => update(() => ({ key, data })),
       async (error: Error) => {
-        if (!signal.aborted) await setAsideBadMark();
+        if (!signal.aborted) await dropInvalidMark();
         update(() => ({ key, error: error.message }));
       },
     );
@@ -69,14 +69,13 @@ export function useResource<T extends Answer>(
   return { data, loading, error: stale ? undefined : error, stale, retry };
 }
 
-/** A query with what the whole page has chosen: the profile, and the mark of a step. */
-export const inContext = <Name extends ViewName>(name: Name, query?: ViewQuery<Name> | null) =>
-  ({ profile: currentProfile.value?.id, ...markFor(name), ...query }) as ViewQuery<Name>;
+const isOfOpenProfile = (query?: { profile?: string } | null) =>
+  !query?.profile || query.profile === currentProfile.value?.id;
 
-function useMarkWarning(): void {
-  const problem = markProblem.value;
-  const message = `The step mark in the address is not used: ${problem}.`;
-  useWarnings(useMemo(() => (problem ? [{ code: "step-mark-unused", message }] : []), [problem]));
+/** Adds the open profile and its step mark to a query that names no other. */
+export function withPageState<Name extends ViewName>(name: Name, query?: ViewQuery<Name> | null) {
+  const mark = isOfOpenProfile(query) ? markFor(name) : {};
+  return { profile: currentProfile.value?.id, ...mark, ...query } as ViewQuery<Name>;
 }
 
 /** A view of the current profile, unless the query names another. A null query loads nothing. */
@@ -84,8 +83,8 @@ export function useView<Name extends ViewName>(
   name: Name,
   query: ViewQuery<Name> | null = {} as ViewQuery<Name>,
 ): Resource<ViewResult<Name>> {
-  const whole = inContext(name, query);
-  useMarkWarning();
+  const whole = withPageState(name, query);
+  useMarkedView(isOfOpenProfile(query) ? name : null);
   const key = query && requestPath(name, whole as Query);
   return useResource(key, (options) => fetchView(name, whole, options));
 }

@@ -1,7 +1,6 @@
 import { type Color, cssColor } from "../format/categories";
 import { shortenName, shortenNames } from "../format/names";
 import { formatPercent, QUANTITIES, type Quantity } from "../format/numbers";
-import { sumOf } from "./chartColumns";
 import { Name, WholeName } from "./Name";
 import { type Destination, linkProps } from "./TabLink";
 import { Explained, tip } from "./Tooltip";
@@ -13,6 +12,9 @@ export interface Part {
   color: Color;
   help?: string;
 }
+
+export const sumOf = (parts: readonly { value: number }[]) =>
+  parts.reduce((sum, part) => sum + part.value, 0);
 
 export function Swatch({ color }: { color: Color }) {
   return <span class="swatch" style={{ background: cssColor(color) }} />;

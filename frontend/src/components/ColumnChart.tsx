@@ -1,8 +1,9 @@
 import { useMemo, useState } from "preact/hooks";
 import { cssColor } from "../format/categories";
+import { clip } from "../format/names";
 import { formatCount, QUANTITIES, type Quantity, ticks } from "../format/numbers";
-import { PartList } from "./Bars";
-import { type ChartColumn, sumOf, thin } from "./chartColumns";
+import { PartList, sumOf } from "./Bars";
+import { type ChartColumn, downsample } from "./chartColumns";
 import { hideTooltip, showTooltip } from "./Tooltip";
 import { useSize } from "./useSize";
 import "./bars.css";
@@ -22,9 +23,9 @@ interface Props {
 const LEFT = 52;
 const TOP = 8;
 const PLOT_HEIGHT = 200;
-const LEAST_SLOT = 3;
+const MIN_SLOT_PIXELS = 3;
 const WIDEST_BAR = 56;
-const SLANTED_LETTERS = 18;
+const SLANTED_LABEL_LENGTH = 18;
 
 /** Stacked columns that stay readable from one to many thousands. Arrow keys walk through them. */
 export function ColumnChart(props: Props) {
@@ -33,10 +34,10 @@ export function ColumnChart(props: Props) {
   const [active, setActive] = useState<number>();
   const { short } = QUANTITIES[kind];
 
-  const plotWidth = Math.max(LEAST_SLOT, width - LEFT);
+  const plotWidth = Math.max(MIN_SLOT_PIXELS, width - LEFT);
   const totals = useMemo(() => columns.map(({ parts }) => sumOf(parts)), [columns]);
   const { size, tallest } = useMemo(
-    () => thin(totals, plotWidth / LEAST_SLOT),
+    () => downsample(totals, plotWidth / MIN_SLOT_PIXELS),
     [totals, plotWidth],
   );
   const levels = ticks(Math.max(0, ...tallest.map((index) => totals[index] ?? 0)));
@@ -131,13 +132,13 @@ export function ColumnChart(props: Props) {
         ))}
         {width > 0 && bars}
         {tallest.map((index, place) => {
-          // A label names the bar above it or, for a group of numbered things, where that begins.
+          // A slanted label names the bar above it. A number names the first column of its group.
           const text = columns[slanted ? index : place * size]?.label ?? "";
           const at = `translate(${middle(place)} ${bottom + (slanted ? 11 : 16)})`;
           if (place % labelEvery || (!slanted && middle(place) > width - 14)) return null;
           return slanted ? (
             <text key={index} transform={`${at} rotate(-45)`} text-anchor="end">
-              {text.length > SLANTED_LETTERS ? `${text.slice(0, SLANTED_LETTERS - 1)}…` : text}
+              {clip(text, SLANTED_LABEL_LENGTH)}
             </text>
           ) : (
             <text key={index} transform={at} text-anchor="middle">

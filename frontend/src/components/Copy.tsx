@@ -16,7 +16,7 @@ export function announce(message: string, ms = TOAST_MS): void {
   }, ms);
 }
 
-/** Plain HTTP and embedding frames have no clipboard. There the text is shown, selected. */
+/** Plain HTTP and embedded frames may not use the clipboard, so a dialog shows the text. */
 export async function copyText(text: string, done = "Copied"): Promise<void> {
   try {
     await navigator.clipboard.writeText(text);

@@ -15,7 +15,7 @@ interface Props {
 
 const LONG_NAME = 80;
 
-/** What an opened row leads to, under its table. The whole name is here, ready to copy. */
+/** The details of an opened row, under its table, with its whole name ready to copy. */
 export function DetailPanel({ name, actions, onClose, children }: Props) {
   const short = shortenName(name);
   const isCut = short.head !== name || name.length > LONG_NAME;

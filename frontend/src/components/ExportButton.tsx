@@ -9,7 +9,7 @@ export type ExportAction = readonly [
   act: () => Promise<unknown>,
 ];
 
-/** A menu of ways to take something away. An action that fails says why. */
+/** A menu of copy and download actions. An action that fails says why. */
 export function ExportButton({ actions }: { actions: readonly ExportAction[] }) {
   const button = (
     <>

@@ -1,7 +1,7 @@
 import { Segmented } from "./Segmented";
 
 interface Props<T extends string> {
-  /** Stands in the control's place when there is nothing to choose. */
+  /** Shown instead of the control when there is nothing to choose. */
   title: string;
   groupings: readonly T[];
   labels: Partial<Record<T, string>>;

@@ -1,7 +1,7 @@
-import type { ShortName } from "../format/names";
+import { clip, type ShortName } from "../format/names";
 import "./cards.css";
 
-/** When room is short the head gives way first, since the hints tell it from its neighbours. */
+/** In a narrow cell the head is cut first, since the hints are what tells names apart. */
 export function Name({ short: { head, hints } }: { short: ShortName }) {
   if (!hints.length) return <span class="ellipsis">{head}</span>;
   return (
@@ -12,8 +12,8 @@ export function Name({ short: { head, hints } }: { short: ShortName }) {
   );
 }
 
-const TOOLTIP_LETTERS = 500;
+const TOOLTIP_NAME_LENGTH = 500;
 
 export function WholeName({ name }: { name: string }) {
-  return <code>{name.length > TOOLTIP_LETTERS ? `${name.slice(0, TOOLTIP_LETTERS)}…` : name}</code>;
+  return <code>{clip(name, TOOLTIP_NAME_LENGTH)}</code>;
 }

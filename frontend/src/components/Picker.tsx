@@ -1,13 +1,17 @@
 import { useEffect, useId, useState } from "preact/hooks";
-import { matches } from "../api/rows";
 import { formatCount } from "../format/numbers";
+import { matcher } from "../format/search";
+import { DistinctName } from "./DistinctName";
 import { Icon } from "./Icon";
 import { Popover } from "./Popover";
 import "./controls.css";
+import "./pickers.css";
 
 export interface PickerOption {
   value: string;
   label: string;
+  /** Follows the label, and is the first to be cut where room is short. */
+  suffix?: string;
   note?: string;
   failed?: boolean;
 }
@@ -20,15 +24,20 @@ interface Props {
   align?: "left" | "right";
 }
 
-const MOST_SHOWN = 300;
+const textOf = ({ label, suffix = "" }: PickerOption) => label + suffix;
+
+const MAX_SHOWN = 300;
+/** A choice this short is never cut. */
+const SHORT_LENGTH = 10;
 
 function Choices({ label, options, value, onChange }: Props) {
   const id = useId();
   const [search, setSearch] = useState("");
   const current = options.findIndex((option) => option.value === value);
   const [active, setActive] = useState(Math.max(0, current));
-  const found = options.filter((option) => matches(`${option.label} ${option.note ?? ""}`, search));
-  const shown = found.slice(0, Math.max(MOST_SHOWN, active + 10));
+  const isFound = matcher(search);
+  const found = options.filter((option) => isFound(`${textOf(option)} ${option.note ?? ""}`));
+  const shown = found.slice(0, Math.max(MAX_SHOWN, active + 10));
 
   useEffect(() => {
     document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: "nearest" });
@@ -76,7 +85,7 @@ function Choices({ label, options, value, onChange }: Props) {
             onClick={() => onChange(option.value)}
           >
             <Icon name="check" />
-            <span class="picker-label">{option.label}</span>
+            <span class="picker-label">{textOf(option)}</span>
             <span class={option.failed ? "picker-note failed" : "picker-note"}>{option.note}</span>
           </button>
         ))}
@@ -92,16 +101,24 @@ function Choices({ label, options, value, onChange }: Props) {
 /** A choice among many, with search. */
 export function Picker(props: Props) {
   const { label, options, value, onChange, align = "left" } = props;
-  const chosen = options.find((option) => option.value === value)?.label ?? "Choose";
+  const option = options.find((each) => each.value === value) ?? { value: "", label: "Choose" };
+  const chosen = textOf(option);
   const button = (
     <>
       <span class="muted">{label}</span>
-      <strong class="ellipsis">{chosen}</strong>
+      <strong class="ellipsis">
+        <DistinctName
+          name={option.label}
+          suffix={option.suffix}
+          among={options.map(({ label }) => label)}
+        />
+      </strong>
       <Icon name="down" />
     </>
   );
+  const style = `button picker ${chosen.length > SHORT_LENGTH ? "" : "short"}`;
   return (
-    <Popover label={`${label}: ${chosen}`} class="button picker" align={align} button={button}>
+    <Popover label={`${label}: ${chosen}`} class={style} align={align} button={button}>
       {(close) => (
         <Choices
           {...props}

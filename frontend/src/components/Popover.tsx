@@ -13,7 +13,7 @@ interface Props {
 
 const GAP = 4;
 
-/** Against the window, so that no scrolling parent clips it; above the button if it must be. */
+/** Positioned on the window, so that no parent clips it. Goes above if there is no room below. */
 function place(panel: HTMLElement, button: Element, align: "left" | "right"): void {
   const { left, right, top, bottom } = button.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = panel;

@@ -20,7 +20,8 @@ export function SearchBox({ label, value, onChange }: Props) {
     if (typed === null) return undefined;
     const timer = setTimeout(() => {
       report.current(typed);
-      setTyped(null);
+      // Effects run late, so more may have been typed before this timer was cleared.
+      setTyped((now) => (now === typed ? null : now));
     }, PAUSE_MS);
     return () => clearTimeout(timer);
   }, [typed]);

@@ -24,7 +24,7 @@ interface Props<T extends string> {
   onChange: (value: T) => void;
 }
 
-/** A choice among a few. With fewer than two there is none to make, and nothing is shown. */
+/** A row of buttons, one of which is chosen. Hidden if there are fewer than two. */
 export function Segmented<T extends string>(props: Props<T>) {
   const { label, showLabel, options, value, onChange } = props;
   if (options.length < 2) return null;

@@ -15,7 +15,7 @@ interface MessageProps {
   children?: ComponentChildren;
 }
 
-/** Stands where data would have been. */
+/** Shown in place of data. */
 export function Message({ title, tone = "info", children }: MessageProps) {
   return (
     <div class={`message ${tone}`} role={tone === "error" ? "alert" : undefined}>
@@ -55,7 +55,7 @@ export function Progress({ loading }: { loading?: Loading }) {
   );
 }
 
-/** It may stand in place of the very control that asked, so it offers a way back. */
+/** Offers a way back, since it may hide the control that made the request. */
 function NotInReport() {
   const reset = () => openTab({ tab: urlState.value.tab ?? "overview" });
   return (

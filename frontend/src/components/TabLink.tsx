@@ -1,18 +1,22 @@
 import type { ComponentChildren } from "preact";
 import { linkTo } from "../host";
-import { offersProfile, offersTab } from "../state/offer";
-import { type Changes, changed, navigate, opening, urlState } from "../state/url";
+import { offersDetails, offersProfile, offersTab } from "../state/offer";
+import { profileChanges } from "../state/switching";
+import { type Changes, changed, navigate, tabChanges, urlState } from "../state/url";
 import { announce } from "./Copy";
 
 export interface Destination {
   tab: string;
-  /** The tab's whole state, without its prefix: `{ search: "gemm" }` sets `kernel.search`. */
+  /** The tab's whole state, in unprefixed keys: `{ search: "gemm" }` sets `kernel.search`. */
   state?: Changes;
   profile?: string;
 }
 
 function changesFor({ tab, state = {}, profile }: Destination): Changes {
-  return { ...opening(urlState.value, tab, state), ...(profile && { profile }) };
+  // Where a report lacks a row's details, the link finds the row and leaves it closed.
+  const { open } = state;
+  const held = open && !offersDetails(tab, open, profile) ? { open: null, search: open } : {};
+  return { ...profileChanges(profile), ...tabChanges(urlState.value, tab, { ...state, ...held }) };
 }
 
 const isOffered = ({ tab, profile }: Destination) => offersTab(tab) && offersProfile(profile);
@@ -23,7 +27,7 @@ export function openTab(destination: Destination): void {
     announce(`This report does not hold that ${offersTab(destination.tab) ? "profile" : "tab"}.`);
 }
 
-/** Props for an anchor. It has a real address, so it can be copied or opened in a new window. */
+/** Props for an anchor. It has a real URL, so it can be copied or opened in a new window. */
 export function linkProps(destination: Destination) {
   if (!isOffered(destination)) return {};
   return {
@@ -37,7 +41,7 @@ export function linkProps(destination: Destination) {
   };
 }
 
-/** In a report, a link to a tab that it lacks is nothing, and one to such a profile is text. */
+/** In a report, a link to a missing tab is hidden, and one to a missing profile is text. */
 export function TabLink(props: Destination & { children: ComponentChildren }) {
   if (!offersTab(props.tab)) return null;
   if (!offersProfile(props.profile)) return <span>{props.children}</span>;

@@ -23,7 +23,7 @@ interface WindowProps {
   children: ComponentChildren;
 }
 
-/** Opens a stretch of time in the Trace tab. Without that tab, only its name is worth showing. */
+/** Opens a time range in the Trace tab. Without that tab, it shows only the name. */
 export function WindowLink({ of: { name, start_ns, duration_ns }, children }: WindowProps) {
   if (!offersTab("trace") && children === name) return <span class="ellipsis">{name}</span>;
   return (

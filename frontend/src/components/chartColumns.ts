@@ -9,14 +9,11 @@ export interface ChartColumn {
   faint?: boolean;
 }
 
-export const sumOf = (parts: readonly { value: number }[]) =>
-  parts.reduce((sum, part) => sum + part.value, 0);
-
 /**
  * At most `room` groups of neighbours. Each is drawn as its tallest member, so that one slow step
  * among thousands still shows, and every bar is a real one.
  */
-export function thin(totals: readonly number[], room: number) {
+export function downsample(totals: readonly number[], room: number) {
   const size = Math.max(1, Math.ceil(totals.length / Math.max(1, room)));
   const tallest: number[] = [];
   totals.forEach((total, index) => {

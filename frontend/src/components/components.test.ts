@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { thin } from "./chartColumns";
+import { downsample } from "./chartColumns";
 import { type Column, chooseColumns } from "./table/columns";
 import { delimitedText, plainCells } from "./table/files";
 import { moveCell, ROW_HEIGHT, rowWindow } from "./table/scrolling";
@@ -50,8 +50,8 @@ test("keys stop at the header and at the last cell", () => {
 
 test("thinning a chart keeps the one slow step", () => {
   const totals = Array.from({ length: 1000 }, (_, index) => (index === 617 ? 90 : 10));
-  const { size, tallest } = thin(totals, 180);
+  const { size, tallest } = downsample(totals, 180);
   expect([size, tallest.length]).toEqual([6, 167]);
   expect(tallest).toContain(617);
-  expect(thin([4], 180)).toEqual({ size: 1, tallest: [0] });
+  expect(downsample([4], 180)).toEqual({ size: 1, tallest: [0] });
 });

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-/** A ref for an element, and its inner size. A hidden frame's size of 0 is passed over. */
+/** A ref for an element, and its inner size. A hidden frame's size of 0 is ignored. */
 export function useSize<T extends HTMLElement>() {
   const ref = useRef<T>(null);
   const [size, setSize] = useState({ width: 0, height: 0 });

@@ -1,4 +1,4 @@
-/** The parts of a step, in the order in which they claim an instant. One colour each, everywhere. */
+/** The parts of a step. Where they overlap, the first counts. One colour each, everywhere. */
 export const CATEGORIES = [
   { key: "kernel", label: "Kernels", help: "A compute kernel runs on the device." },
   { key: "memcpy", label: "Memory copies", help: "The device copies memory and runs no kernel." },

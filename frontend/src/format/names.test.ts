@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { shortenName, shortenNames, shortText } from "./names";
+import cases from "./shared-cases.json";
 
 const shorten = (...names: string[]) => [...shortenNames(names).values()].map(shortText);
 const elementwise = (width: number, functor: string) =>
@@ -15,6 +16,15 @@ test.each([
   "",
 ])("%s is no C++ function and stays whole", (name) => {
   expect(shortText(shortenName(name))).toBe(name);
+});
+
+test.each(cases.kernels)("%s is called %s, as in Python", (name, short) => {
+  expect(shortenName(name).head).toBe(short);
+});
+
+test("mangled names of one function are told apart", () => {
+  const mangled = (size: number) => `_ZN3lib12scale_by_twoIfLi4ELi${size}ELb0EEEvPT_S1_i`;
+  expect(shorten(mangled(64), mangled(128))).toEqual(["scale_by_two 64", "scale_by_two 128"]);
 });
 
 test("a template keeps its function and its functor", () => {

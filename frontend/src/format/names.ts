@@ -1,4 +1,5 @@
 // Kernel names run to thousands of characters. These keep what tells one from its neighbours.
+// The head agrees with `short_kernel_name` in Python: both are tested on shared-cases.json.
 
 export interface ShortName {
   /** The function without namespaces, or the start of a long plain name. */
@@ -7,43 +8,75 @@ export interface ShortName {
   hints: string[];
 }
 
-const SHORT_ENOUGH = 40;
+const MAX_UNSHORTENED = 40;
 const PLAIN_LIMIT = 56;
 const PLAIN_HEAD = 40;
-const MOST_HINTS = 6;
+const MAX_HINTS = 6;
 
-/** CUTLASS launches everything through these; the first template argument is the real name. */
-const LAUNCHERS = /^(Kernel\d?|device_kernel)$/;
+/** Generic entry points of CUTLASS, Composable Kernel and rocPRIM. An argument is the kernel. */
+const WRAPPER = /(^|cutlass\w*::)(Kernel2?|device_kernel)$|ck_tile::kentry$|::trampoline_kernel$/;
 
 /** Template arguments that nearly every kernel has. */
-const NOISE = new RegExp(
+const COMMON_ARGUMENTS = new RegExp(
   "^(.*Iterator(Base)?|.*OffsetCalculator|(Load|Store)With.*Cast|gpu_(index_)?kernel.*|" +
     "[AB]?(Unary|Binary)Functor|ReduceOp|func_wrapper_t|TensorListMetadata|OpaqueType|Scalar|" +
     "anonymous|namespace|unnamed|instance|operator|lambda|unsigned|signed|double|BFloat16|" +
     "__\\w+|\\w+_t|float\\d|\\w*Params|integral_constant)$",
 );
 
-/** A C++ function's own name and the text of its template arguments; null for other names. */
-function parseFunction(name: string): { head: string; template: string } | null {
-  if (!/^void |[)>…]$|\.\.\.$/.test(name)) return null;
-  const text = name.replace(/(\(anonymous namespace\)|<unnamed>)::/g, "");
-  let outside = "";
-  let template = "";
+interface Signature {
+  /** With its namespaces. */
+  name: string;
+  /** The names of its template arguments, without theirs. */
+  templateArguments: string[];
+  /** The whole text of its template arguments. */
+  template: string;
+}
+
+/** `N2at6native6reduceI…` gives `at::native::reduce` and the rest, `I…` (Itanium C++ ABI). */
+function demangleIdentifiers(text: string): [string, string] {
+  const parts: string[] = [];
+  let rest = text.replace(/^N(S\w?_)?/, "");
+  while (text.startsWith("N") || !parts.length) {
+    const [prefix, length] = /^L?(\d{1,4})/.exec(rest) ?? [];
+    if (!prefix) break;
+    parts.push(rest.slice(prefix.length, prefix.length + Number(length)));
+    rest = rest.slice(prefix.length + Number(length));
+  }
+  return [parts.join("::"), rest];
+}
+
+function parseMangled(text: string): Signature | null {
+  const [name, rest] = demangleIdentifiers(text.slice(2));
+  const [opening] = /^I(L[a-z]\d+E)*/.exec(rest) ?? [];
+  const [firstClass] = demangleIdentifiers(opening ? rest.slice(opening.length) : "");
+  return name ? { name, templateArguments: [firstClass], template: "" } : null;
+}
+
+/** Null for a name that is no C++ function. */
+function parseSignature(text: string): Signature | null {
+  if (text.startsWith("_Z")) return parseMangled(text);
+  if (!/^void |[)>…]$|\.\.\.$/.test(text)) return null;
+  let [outside, template, topLevel] = ["", "", ""];
   let depth = 0;
   let parentheses = 0;
-  for (const letter of text) {
+  for (const letter of text.replace(/(\(anonymous namespace\)|<unnamed>)::/g, "")) {
     if (depth === 0 && letter === "(") break;
     if (letter === "(") parentheses++;
     else if (letter === ")") parentheses--;
     // Within parentheses an angle bracket may be a comparison.
     if (parentheses > 0) template += letter;
-    else if (letter === "<" && depth++ === 0) template = "";
+    else if (letter === "<" && depth++ === 0) [template, topLevel] = ["", ""];
     else if (letter === ">" && depth > 0) depth--;
-    else if (depth > 0) template += letter;
-    else outside += letter;
+    else if (depth === 0) outside += letter;
+    else {
+      template += letter;
+      if (depth === 1 && letter !== ")") topLevel += letter;
+    }
   }
-  const head = /^(?:(?:void|[\w:]+::type) )?(?:\w*::)*(\w+)$/.exec(outside)?.[1];
-  return head ? { head, template } : null;
+  const name = /^(?:(?:void|[\w:]+(?:::type|_t)) )?((?:\w*::)*\w+)$/.exec(outside)?.[1];
+  const templateArguments = topLevel.split(",").map((argument) => argument.trim());
+  return name ? { name, templateArguments, template } : null;
 }
 
 /** Identifiers and numbers, without the namespaces before them. */
@@ -51,18 +84,21 @@ const wordsOf = (text: string) => (text.match(/\w+(::)?/g) ?? []).filter((w) => 
 
 interface Candidate extends ShortName {
   name: string;
-  /** Of a long plain name: what stands for it if others start the same way. */
+  /** For a long plain name: its clipped start, used if other names start the same way. */
   start?: string;
   words: string[];
 }
 
 function shortenAlone(name: string): Candidate {
-  const parsed = name.length > SHORT_ENOUGH ? parseFunction(name) : null;
+  const parsed = name.length > MAX_UNSHORTENED ? parseSignature(name) : null;
   if (parsed) {
-    const telling = wordsOf(parsed.template).filter((w) => /^\D.{5}/.test(w) && !NOISE.test(w));
-    const hints = [...new Set(telling)].slice(0, 2);
-    const inner = LAUNCHERS.test(parsed.head) ? hints.shift() : undefined;
-    return { name, head: inner ?? parsed.head, hints, words: wordsOf(name) };
+    const wrapped = parsed.templateArguments.find((argument) => /^[a-z]/i.test(argument));
+    const head = ((WRAPPER.test(parsed.name) && wrapped) || parsed.name).replace(/^.*::/, "");
+    const isHint = (word: string) =>
+      /^\D.{5}/.test(word) && !COMMON_ARGUMENTS.test(word) && word !== head;
+    const hints = [...new Set(wordsOf(parsed.template).filter(isHint))].slice(0, 2);
+    const words = name.startsWith("_Z") ? (name.match(/\d+|\D+/g) ?? []) : wordsOf(name);
+    return { name, head, hints, words };
   }
   if (name.length <= PLAIN_LIMIT || !/^\w+$/.test(name)) {
     return { name, head: name, hints: [], words: [] };
@@ -82,10 +118,10 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string | undefined): T[][] {
   return [...groups.values()];
 }
 
-/** Gives each the first word at which they differ, until none looks like another. */
-function tellApart(alike: Candidate[]): void {
+/** Adds the first word that differs to each name's hints, until all look different. */
+function disambiguate(alike: Candidate[]): void {
   const [first] = alike;
-  if (!first || alike.length === 1 || first.hints.length >= MOST_HINTS) return;
+  if (!first || alike.length === 1 || first.hints.length >= MAX_HINTS) return;
   const longest = alike.reduce((a, b) => (b.words.length > a.words.length ? b : a));
   const at = longest.words.findIndex((word, i) => alike.some((other) => other.words[i] !== word));
   if (at < 0) {
@@ -98,7 +134,7 @@ function tellApart(alike: Candidate[]): void {
     const isRepeated = word === hints.at(-1) && /^\D.{5}/.test(word ?? "");
     if (word && !isRepeated) hints.push(word);
   }
-  for (const group of groupBy(alike, ({ words }) => words[at])) tellApart(group);
+  for (const group of groupBy(alike, ({ words }) => words[at])) disambiguate(group);
 }
 
 /** Short forms for names that are shown together. */
@@ -107,7 +143,7 @@ export function shortenNames(names: Iterable<string>): Map<string, ShortName> {
   for (const alike of groupBy(candidates, (one) => one.start ?? shortText(one))) {
     if (alike.length === 1) continue;
     for (const one of alike) one.head = one.start ?? one.head;
-    tellApart(alike);
+    disambiguate(alike);
   }
   return new Map(candidates.map(({ name, head, hints }) => [name, { head, hints }]));
 }
@@ -115,3 +151,6 @@ export function shortenNames(names: Iterable<string>): Map<string, ShortName> {
 export const shortText = ({ head, hints }: ShortName) => [head, hints.join(", ")].join(" ").trim();
 
 export const shortenName = (name: string): ShortName => shortenAlone(name);
+
+export const clip = (text: string, length: number) =>
+  text.length <= length ? text : `${text.slice(0, length - 1)}…`;

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { formatBytes, formatPercent, formatTime, QUANTITIES, ticks } from "./numbers";
 import { formatShapes } from "./shapes";
+import cases from "./shared-cases.json";
 
 test.each([
   [0, "0"],
@@ -21,14 +22,9 @@ test.each([
   [3 * 2 ** 30, "3.00 GiB"],
 ])("%s bytes read %s", (bytes, text) => expect(formatBytes(bytes)).toBe(text));
 
-test.each([
-  [0, "0%"],
-  [0.00001, "<0.01%"],
-  [0.0042, "0.42%"],
-  [0.3336, "33.4%"],
-  [0.9999, ">99.9%"],
-  [1, "100%"],
-])("a share of %s reads %s", (share, text) => expect(formatPercent(share)).toBe(text));
+test.each(cases.shares)("a share of %s reads %s, as in Python", (share, text) =>
+  expect(formatPercent(Number(share))).toBe(text),
+);
 
 test("the exact form keeps every digit", () => {
   expect(QUANTITIES.time.exact(123_456_789_012_345)).toBe("123,456,789,012,345 ns");

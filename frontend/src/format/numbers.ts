@@ -35,12 +35,14 @@ export const formatNumber = orMissing((n) =>
   Number.isInteger(n) ? grouped.format(n) : threeDigits(n),
 );
 
-/** Of a fraction. It says 0% and 100% only when that is exact. */
+/** A fraction as a percentage, never rounded to 0% or up to 100%. As Python's `format_share`. */
 export const formatPercent = orMissing((fraction) => {
-  if (fraction > 0 && fraction < 0.0001) return "<0.01%";
-  if (fraction < 1 && fraction >= 0.9995) return ">99.9%";
-  const percent = fraction * 100;
-  return `${percent !== 0 && Math.abs(percent) < 1 ? percent.toFixed(2) : threeDigits(percent)}%`;
+  const percent = 100 * fraction;
+  if (percent !== 0 && Math.abs(percent) < 0.1) return percent > 0 ? "<0.1%" : ">-0.1%";
+  const isNearlyAll = percent >= 99.5 && percent < 100;
+  const digits = isNearlyAll || (percent !== 0 && Math.abs(percent) < 9.95) ? 1 : 0;
+  // The factor makes a half round up, on which Python and JavaScript would otherwise differ.
+  return `${((isNearlyAll ? Math.min(percent, 99.9) : percent) * (1 + 1e-12)).toFixed(digits)}%`;
 });
 
 export const plural = (count: number, one: string, many = `${one}s`) =>

@@ -4,11 +4,11 @@ import type { Color } from "./categories";
 export type Phase = PhaseRow["name"];
 
 export const PHASES: Record<Phase, { label: string; color: Color; help: string }> = {
-  dataloader: { label: "Data loading", color: "dataloader", help: "Inside the DataLoader." },
+  dataloader: { label: "Data loading", color: "dataloader", help: "Inside the data loader." },
   forward: {
     label: "Forward",
     color: "forward",
-    help: "Nothing marks it, so it is all unmarked time until the step's last backward pass.",
+    help: "From the model's first computing operator to its last, with the loss.",
   },
   backward: {
     label: "Backward",
@@ -19,6 +19,6 @@ export const PHASES: Record<Phase, { label: string; color: Color; help: string }
   other: {
     label: "Other",
     color: "other",
-    help: "Unmarked time after the last backward pass, such as clipping and logging.",
+    help: "The rest, such as the batch's copy, callbacks, clipping, logging and start-up.",
   },
 };

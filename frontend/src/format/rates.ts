@@ -1,4 +1,4 @@
-// Rates come in powers of ten, as devices and links are rated.
+// Rates use powers of ten, as the specifications of devices and links do.
 import { formatLarge, MISSING } from "./numbers";
 
 function perSecond(value: number | null, unit: string): string {

@@ -7,7 +7,7 @@ import type { UrlState } from "../host";
 import { zoomed } from "./zoom";
 
 interface Body {
-  /** With it, each row is a list of these cells. */
+  /** If given, each row is a list of cells in this order. */
   columns?: string[];
   rows?: unknown[][];
   error?: unknown;
@@ -17,11 +17,13 @@ interface Body {
 export interface Report {
   version: string;
   tabs: string[];
-  /** What the address holds unless it says otherwise. */
+  /** Defaults for keys that the URL lacks. */
   state: UrlState;
   left_out: string[];
   profiles: ProfileInfo[];
-  /** By view, the values that need not be given. */
+  /** The id of the profile that each run opens on. */
+  newest: string[];
+  /** Each view's default parameters. */
   defaults: Record<string, Query>;
   index: [view: string, query: Query, body: number][];
   bodies: Body[];
@@ -37,7 +39,7 @@ const MISSING: Reply = { status: 404, body: { error: { code: "left-out", message
 function pageOf({ columns = [], rows = [], ...rest }: Body, query: TableQuery) {
   const all = rows.map((cells) => Object.fromEntries(columns.map((key, at) => [key, cells[at]])));
   const found = queryRows(all, query);
-  // Its only use is the link into the trace.
+  // `longest_event` only links to the Trace tab, which a report lacks.
   const filled = found.page.filled.filter((key) => key !== "longest_event");
   return { ...rest, rows: found.rows, page: { ...found.page, filled } };
 }
@@ -52,15 +54,21 @@ export function reportTransport(report: Report): Transport {
     report.index.map(([v, query, at]) => [keyOf(v, query), report.bodies[at]]),
   );
 
+  // `find` is ignored: the page highlights the matches itself, and only their total is lost.
+  const questionOf = (view: string, query: Query) => {
+    const { sort, order, search, offset, limit, zoom, find, ...question } = query;
+    return keyOf(view, question);
+  };
+
   function answer(view: string, query: Query): Reply {
     if (view === "list") {
-      return { status: 200, body: { rows: report.profiles, scanning: false, warnings: [] } };
+      const { profiles: rows, version, newest } = report;
+      return { status: 200, body: { rows, scanning: false, warnings: [], version, newest } };
     }
-    // A flame graph marks what it finds by itself. Only the total of that would need the server.
-    const { sort, order, search, offset, limit, zoom, find, ...question } = query;
-    const body = bodies.get(keyOf(view, question));
+    const { sort, order, search, offset, limit, zoom } = query;
+    const body = bodies.get(questionOf(view, query));
     if (!body) {
-      console.debug(`Not in this report: ${keyOf(view, question)}`);
+      console.debug(`Not in this report: ${questionOf(view, query)}`);
       return MISSING;
     }
     if (body.error) return { status: 422, body };
@@ -69,5 +77,9 @@ export function reportTransport(report: Report): Transport {
     return { status: 200, body: body.rows ? pageOf(body, table) : body };
   }
 
-  return { frozen: true, get: async (view, query) => answer(view, query) };
+  return {
+    frozen: true,
+    get: async (view, query) => answer(view, query),
+    holds: (view, query) => bodies.has(questionOf(view, query)),
+  };
 }

@@ -1,42 +1,18 @@
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary } from "preact/hooks";
 import { CopyButton, CopyLayer } from "../components/Copy";
-import { stepThrough } from "../components/Segmented";
 import { Failed, Message, Progress } from "../components/States";
 import { TooltipLayer } from "../components/Tooltip";
 import { linkTo } from "../host";
 import { currentProfile, listError, profileList, refreshProfiles } from "../state/profiles";
-import { navigate, urlState } from "../state/url";
+import { urlState } from "../state/url";
 import type { Tab } from "../tabs/tab";
-import { Problems, Unreadable, Warnings } from "./Notices";
+import { NamedMark, Problems, Unreadable, Warnings } from "./Notices";
 import { ProfilePickers } from "./ProfilePickers";
+import { useScrollHistory } from "./scrollHistory";
+import { TabList } from "./TabList";
 import { Welcome } from "./Welcome";
 import "./shell.css";
-
-function TabList({ tabs, current }: { tabs: readonly Tab[]; current: Tab }) {
-  const onKeyDown = (event: KeyboardEvent) => {
-    const next = stepThrough(event, tabs, tabs.indexOf(current));
-    if (next) navigate({ tab: next.id });
-  };
-  return (
-    <div class="tabs" role="tablist" aria-label="Views" onKeyDown={onKeyDown}>
-      {tabs.map((tab) => (
-        <button
-          key={tab.id}
-          id={`tab-${tab.id}`}
-          type="button"
-          role="tab"
-          aria-selected={tab === current}
-          aria-controls="tab-panel"
-          tabIndex={tab === current ? 0 : -1}
-          onClick={() => navigate({ tab: tab.id })}
-        >
-          {tab.name}
-        </button>
-      ))}
-    </div>
-  );
-}
 
 function TabContent({ tab }: { tab: Tab }) {
   const [crash, retry] = useErrorBoundary((error) => console.error(error));
@@ -47,8 +23,8 @@ function TabContent({ tab }: { tab: Tab }) {
     return (
       <Message title="This profile is not in the logdir">
         <p>
-          The link names <code>{urlState.value.profile}</code>. Its file may have been moved or
-          removed. Choose a run above.
+          The link names <code>{urlState.value.profile}</code>. Its file may have been moved,
+          removed or overwritten with something else. Choose a run above.
         </p>
       </Message>
     );
@@ -83,6 +59,7 @@ function Dashboard({ tabs, note }: Props) {
         <TabList tabs={tabs} current={tab} />
       </header>
       <div id="tab-panel" class="content stack" role="tabpanel" aria-labelledby={`tab-${tab.id}`}>
+        <NamedMark />
         <Warnings />
         {/* The key makes sure that nothing of one profile is ever shown under another's name. */}
         <TabContent key={`${tab.id} ${currentProfile.value?.id}`} tab={tab} />
@@ -92,6 +69,7 @@ function Dashboard({ tabs, note }: Props) {
 }
 
 export function App(props: Props) {
+  useScrollHistory();
   return (
     <div class="app">
       <Dashboard {...props} />

@@ -1,13 +1,16 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { markedViews, markProblem } from "../api/stepMark";
 import type { ProfileInfo } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Popover } from "../components/Popover";
 import { Prose } from "../components/Prose";
 import { Message } from "../components/States";
 import { plural } from "../format/numbers";
-import { listError, profileList, profiles } from "../state/profiles";
-import { navigate } from "../state/url";
-import { shownWarnings } from "../state/warnings";
+import { setMark } from "../state/marks";
+import { currentProfile, listError, profileList, profiles } from "../state/profiles";
+import { openProfile } from "../state/switching";
+import { urlState } from "../state/url";
+import { shownWarnings, useWarnings } from "../state/warnings";
 
 const WARNINGS_AT_FIRST = 2;
 
@@ -38,7 +41,31 @@ export function Warnings() {
   );
 }
 
-/** The error, with the file's name before it unless it holds that already. */
+/** Above each tab whose figures depend on a step mark that the reader named. */
+export function NamedMark() {
+  const mark = urlState.value.step_mark;
+  const problem = markedViews.value ? markProblem.value : undefined;
+  const message = `The step mark in the address is not used: ${problem}.`;
+  useWarnings(useMemo(() => (problem ? [{ code: "step-mark-unused", message }] : []), [problem]));
+  if (!mark || !markedViews.value) return null;
+  return (
+    <section class="named-mark row" aria-label="Step mark">
+      <Icon name="info" />
+      <p>
+        The step mark <code>{mark}</code> is set for this profile.
+      </p>
+      <button
+        type="button"
+        class="text-button"
+        onClick={() => setMark(currentProfile.value?.id, null)}
+      >
+        Clear the mark
+      </button>
+    </section>
+  );
+}
+
+/** The error, prefixed with the file's name unless it names the file already. */
 function cause({ error, files }: ProfileInfo): string {
   const isNamed = files.some((file) => error?.includes(file.split("/").pop() ?? file));
   return isNamed ? `${error}` : `${files.join(", ")}: ${error}`;
@@ -82,7 +109,7 @@ export function Problems() {
                 class="menu-item"
                 onClick={() => {
                   close();
-                  navigate({ profile: info.id });
+                  openProfile(info.id);
                 }}
               >
                 <strong>{info.run}</strong>

@@ -5,6 +5,7 @@ import { useWarnings } from "../state/warnings";
 import { Warnings } from "./Notices";
 
 const RECIPES = {
+  "Any Python script": "multiprof run --logdir LOGDIR/my-run train.py",
   PyTorch: `from torch.profiler import profile, schedule, tensorboard_trace_handler
 
 with profile(
@@ -35,7 +36,7 @@ export function Welcome() {
         <h1>No profiles in this logdir yet</h1>
         <p class="muted">
           Record one into any folder under it. Each folder becomes a run, and appears here by
-          itself.
+          itself. Scalars and other summaries get their own tabs at the top, once you reload.
         </p>
         {Object.entries(RECIPES).map(([tool, code]) => (
           <Card key={tool} title={tool}>

@@ -12,28 +12,48 @@ export const profileList = signal<ProfileList | null>(null);
 export const listError = signal<string | null>(null);
 export const profiles = computed(() => profileList.value?.rows ?? []);
 
-/** Undefined while the list is empty, or lacks the profile that the address names. */
+const isTorchTrace = ({ source, files }: ProfileInfo) =>
+  source === "torch" && /\.json(\.gz)?$/.test(files[0] ?? "");
+
+/** Undefined while the list is empty, or lacks the profile that the URL names. */
 export const currentProfile = computed((): ProfileInfo | undefined => {
   const id = urlState.value.profile;
   const all = profiles.value;
   if (id) return all.find((info) => info.id === id);
-  // A torch trace has something for the most tabs.
+  // Prefer a run with a torch trace, which fills the most tabs.
   const readable = all.filter((info) => !info.error);
-  return readable.find((info) => info.source === "torch") ?? readable[0] ?? all[0];
+  const first = readable.find(isTorchTrace) ?? readable[0] ?? all[0];
+  return closest(all.filter((info) => info.run === first?.run));
 });
 
-/** The candidate most like the current profile: by worker, then by span. */
+/**
+ * Which of one run's profiles to open. Within the run of `to`, its span and worker are kept.
+ * Another run opens on its newest recording, at the same rank if it has that.
+ */
 export function closest(candidates: ProfileInfo[], to?: ProfileInfo): ProfileInfo | undefined {
+  const ids = new Set(profileList.value?.newest);
+  const newest = candidates.find((info) => ids.has(info.id));
+  const isSameRun = to?.run === candidates[0]?.run;
+  const span = (isSameRun ? to : newest)?.span;
+  const isLike = ({ worker, rank }: ProfileInfo) =>
+    worker === to?.worker && (isSameRun || (rank !== null && newest?.rank !== null));
   const score = (info: ProfileInfo) =>
-    (info.error ? 0 : 4) + (info.worker === to?.worker ? 2 : 0) + (info.span === to?.span ? 1 : 0);
-  return [...candidates].sort((a, b) => score(b) - score(a))[0];
+    (info.error ? 0 : 8) +
+    (info.span === span ? 4 : 0) +
+    (isLike(info) ? 2 : 0) +
+    +(info === newest);
+  return [...candidates].sort((a, b) => score(b) - score(a) || b.span - a.span)[0];
 }
 
-/** Whether answers fetched under the old list may differ under the new one. */
-export function outdates(before: ProfileInfo[], after: ProfileInfo[]): boolean {
-  const stamp = (rows: ProfileInfo[]) => JSON.stringify(rows.map((r) => ({ ...r, error: null })));
-  const failed = new Set(before.filter((info) => info.error).map((info) => info.id));
-  return stamp(before) !== stamp(after) || after.some((info) => !info.error && failed.has(info.id));
+type Listing = Pick<ProfileList, "rows" | "version">;
+
+/** Whether a change in the list of profiles makes fetched results stale. */
+export function invalidatesAnswers(before: Listing, after: Listing): boolean {
+  const stamp = ({ rows, version }: Listing) =>
+    JSON.stringify([version, rows.map((info) => ({ ...info, error: null }))]);
+  const failed = new Set(before.rows.filter((info) => info.error).map((info) => info.id));
+  const isMended = after.rows.some((info) => !info.error && failed.has(info.id));
+  return isMended || stamp(before) !== stamp(after);
 }
 
 export async function refreshProfiles(rescan = false): Promise<void> {
@@ -41,7 +61,7 @@ export async function refreshProfiles(rescan = false): Promise<void> {
     const list = await request<ProfileList>("list", { refresh: rescan ? 1 : null });
     const before = profileList.peek();
     batch(() => {
-      if (rescan || listError.peek() || (before && outdates(before.rows, list.rows))) invalidate();
+      if (rescan || listError.peek() || (before && invalidatesAnswers(before, list))) invalidate();
       if (JSON.stringify(list) !== JSON.stringify(before)) profileList.value = list;
       listError.value = null;
     });
@@ -64,3 +84,7 @@ export function followProfiles(): void {
     if (id && !urlState.value.profile) navigate({ profile: id }, "replace");
   });
 }
+
+/** The workers of one run, or the ranks of a job that spans several, at one span. */
+export const isSameRecording = (a: ProfileInfo, b: ProfileInfo) =>
+  (a.job ?? a.run) === (b.job ?? b.run) && a.span === b.span;

@@ -1,20 +1,20 @@
-// The whole view lives in the address: `profile`, `tab`, and each tab's keys as `<tab>.<name>`.
+// The whole view lives in the URL: `profile`, `tab`, and each tab's keys as `<tab>.<name>`.
 import { signal } from "@preact/signals";
 import { onNavigate, readState, type UrlState, writeState } from "../host";
 
 export type Changes = Readonly<Record<string, string | null | undefined>>;
-/** `push` makes a stop for the Back button; `replace` is for typing, dragging and zooming. */
+/** `push` adds a history entry; `replace` is for typing, dragging and zooming. */
 export type HistoryMode = "push" | "replace";
 
 export const urlState = signal<UrlState>({});
 
-let standing: UrlState = {};
+let defaultState: UrlState = {};
 
-/** `defaults` hold wherever the address lacks their keys. */
+/** `defaults` apply to keys that the URL lacks. */
 export function followUrl(defaults: UrlState = {}): void {
-  standing = defaults;
+  defaultState = defaults;
   const read = () => {
-    urlState.value = { ...standing, ...readState() };
+    urlState.value = { ...defaultState, ...readState() };
   };
   onNavigate(read);
   read();
@@ -27,14 +27,14 @@ export function changed(state: UrlState, changes: Changes): UrlState {
 }
 
 export function navigate(changes: Changes, history: HistoryMode = "push"): void {
-  const next = { ...standing, ...changed(urlState.peek(), changes) };
+  const next = { ...defaultState, ...changed(urlState.peek(), changes) };
   if (JSON.stringify(next) === JSON.stringify(urlState.peek())) return;
   urlState.value = next;
   writeState(next, history);
 }
 
 /** The changes that open a tab with just this state, whose keys lack the tab's prefix. */
-export function opening(current: UrlState, tab: string, state: Changes): Changes {
+export function tabChanges(current: UrlState, tab: string, state: Changes): Changes {
   const prefix = `${tab}.`;
   const old = Object.keys(current).filter((key) => key.startsWith(prefix));
   return {
@@ -44,14 +44,14 @@ export function opening(current: UrlState, tab: string, state: Changes): Changes
   };
 }
 
-/** Like `useState`, in the address. The fallback is left out of it. */
+/** Like `useState`, in the URL. The fallback is left out of it. */
 export function useUrlState(key: string, fallback = "", history: HistoryMode = "push") {
   const set = (value: string | null) =>
     navigate({ [key]: value === fallback ? null : value }, history);
   return [urlState.value[key] ?? fallback, set] as const;
 }
 
-/** One of several choices: the first, unless the address names another of them. */
+/** One of several choices: the first, unless the URL names another of them. */
 export function useUrlChoice<T extends string>(key: string, choices: readonly T[]) {
   const [value, set] = useUrlState(key, choices[0]);
   return [(choices.find((choice) => choice === value) ?? choices[0]) as T, set] as const;

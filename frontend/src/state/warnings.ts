@@ -10,7 +10,7 @@ export const shownWarnings = computed(() => {
   return [...new Map(all.map((notice) => [notice.message, notice])).values()];
 });
 
-/** Has the shell show these for as long as the component stays. */
+/** Shows these warnings in the shell while the component is mounted. */
 export function useWarnings(notices: readonly Notice[] | undefined): void {
   useLayoutEffect(() => {
     if (!notices?.length) return undefined;

@@ -9,17 +9,25 @@ import { OverviewTab } from "./overview/OverviewTab";
 import { PythonTab } from "./python/PythonTab";
 import type { Tab } from "./tab";
 import { TraceTab } from "./trace/TraceTab";
+import { WhatIfTab } from "./whatif/WhatIfTab";
 
 /** In the order shown. The first opens by default. */
 export const TABS: readonly Tab[] = [
   { id: "overview", name: "Overview", Component: OverviewTab },
-  { id: "operator", name: "Operator", Component: OperatorTab },
-  { id: "kernel", name: "Kernel", Component: KernelTab },
-  { id: "trace", name: "Trace", Component: TraceTab },
-  { id: "module", name: "Module", Component: ModuleTab },
-  { id: "memory", name: "Memory", Component: MemoryTab },
-  { id: "distributed", name: "Distributed", Component: DistributedTab, severalProfiles: true },
+  { id: "operator", name: "Operator", Component: OperatorTab, needs: "operators" },
+  { id: "kernel", name: "Kernel", Component: KernelTab, needs: "device" },
+  { id: "trace", name: "Trace", Component: TraceTab, needs: "timeline" },
+  { id: "module", name: "Module", Component: ModuleTab, needs: "stacks" },
+  { id: "memory", name: "Memory", Component: MemoryTab, needs: "memory" },
+  {
+    id: "distributed",
+    name: "Distributed",
+    Component: DistributedTab,
+    needs: "communication",
+    severalProfiles: true,
+  },
+  { id: "whatif", name: "What-if", Component: WhatIfTab, needs: "timeline" },
   { id: "compare", name: "Compare", Component: CompareTab, severalProfiles: true },
-  { id: "python", name: "Python", Component: PythonTab },
-  { id: "benchmark", name: "Benchmark", Component: BenchmarkTab },
+  { id: "python", name: "Python", Component: PythonTab, needs: "functions" },
+  { id: "benchmark", name: "Benchmark", Component: BenchmarkTab, needs: "benchmarks" },
 ];

@@ -1,5 +1,5 @@
 import type { ComponentType } from "preact";
-import type { ProfileInfo } from "../api/types";
+import type { Contents, ProfileInfo } from "../api/types";
 
 export interface TabProps {
   /** The chosen profile. Choosing another mounts the tab anew. */
@@ -7,10 +7,12 @@ export interface TabProps {
 }
 
 export interface Tab {
-  /** Its name in the address, and the prefix of its keys there. */
+  /** Its name in the URL, and the prefix of its keys there. */
   id: string;
   name: string;
   Component: ComponentType<TabProps>;
+  /** The tab is dimmed for a profile that lacks this. */
+  needs?: Contents["held"][number];
   /** It shows other profiles too, so it opens even when the chosen one cannot be read. */
   severalProfiles?: boolean;
 }

@@ -16,7 +16,7 @@ interface Props {
 }
 
 const HEIGHT = 36;
-const GRIP = 5;
+const HANDLE_PIXELS = 5;
 
 function drawBars(surface: Surface, token: string, values: number[], top: number, height: number) {
   const each = surface.width / values.length;
@@ -54,11 +54,11 @@ export function Strip({ outline, viewport, theme, width, matches }: Props) {
   }, [outline, theme, width, matches]);
 
   const partAt = (x: number) => {
-    const isWide = right - left > 3 * GRIP;
-    if (isWide && Math.abs(x - left) <= GRIP) return "start";
-    if (isWide && Math.abs(x - right) <= GRIP) return "end";
+    const isWide = right - left > 3 * HANDLE_PIXELS;
+    if (isWide && Math.abs(x - left) <= HANDLE_PIXELS) return "start";
+    if (isWide && Math.abs(x - right) <= HANDLE_PIXELS) return "end";
     const canMove = lengthOf(view) < viewport.end;
-    return canMove && x >= left - GRIP && x <= right + GRIP ? "body" : "outside";
+    return canMove && x >= left - HANDLE_PIXELS && x <= right + HANDLE_PIXELS ? "body" : "outside";
   };
 
   const onPointerDown = (event: PointerEvent) => {

@@ -3,7 +3,7 @@ import type { TraceOutline, TraceSelection } from "../api/types";
 import { useSize } from "../components/useSize";
 import { formatTime } from "../format/numbers";
 import { isDark } from "../state/theme";
-import { WindowLoader } from "./loader";
+import { type Highlight, WindowLoader } from "./loader";
 import { Ruler } from "./Ruler";
 import { lengthOf, type Range } from "./range";
 import { heightOf, LANE_HEIGHT, layOut, placeOf, rowsBetween } from "./rows";
@@ -20,7 +20,7 @@ interface Props {
   viewport: Viewport;
   /** The keys of the rows that were folded or opened, joined by commas. */
   toggled: string;
-  search: string;
+  highlight?: Highlight;
   matches?: readonly number[];
   selection?: TraceSelection;
   range?: Range;
@@ -42,7 +42,7 @@ function WindowLength({ viewport }: { viewport: Viewport }) {
 }
 
 export function Timeline(props: Props) {
-  const { profile, outline, viewport, search, selection } = props;
+  const { profile, outline, viewport, highlight, selection } = props;
   const [scroller, size] = useSize<HTMLDivElement>();
   const [scroll, setScroll] = useState(0);
   const [dragged, setDragged] = useState<Range>();
@@ -111,7 +111,7 @@ export function Timeline(props: Props) {
           {width > 0 && (
             <TrackCanvas
               {...common}
-              {...{ profile, loader, rows, height, scroll, search, selection, range, onRange }}
+              {...{ profile, loader, rows, height, scroll, highlight, selection, range, onRange }}
               onSelect={props.onSelect}
               onScroll={(top) => scroller.current?.scrollTo({ top })}
             />

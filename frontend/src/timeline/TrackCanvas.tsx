@@ -7,9 +7,9 @@ import { formatBytes, formatCount, formatPercent, formatTime } from "../format/n
 import { prepare } from "./canvas";
 import { drawOutline, drawRange, drawSelection } from "./drawSelection";
 import { drawTracks } from "./drawTracks";
-import { drag, onWheel, panning, pointOf, useMoveKeys } from "./gestures";
+import { drag, onWheel, panning, pointOf, useClicks, useMoveKeys } from "./gestures";
 import { type Hit, mergedEventAt, wideEventAt } from "./hits";
-import type { WindowLoader } from "./loader";
+import type { Highlight, WindowLoader } from "./loader";
 import { anchorAt } from "./Ruler";
 import { between, clamp, formatInstant, padded, type Range, rangeOf, timeAt } from "./range";
 import { lanesBetween, type Row, rowsBetween } from "./rows";
@@ -25,7 +25,7 @@ interface Props {
   width: number;
   height: number;
   scroll: number;
-  search: string;
+  highlight?: Highlight;
   selection?: TraceSelection;
   range?: Range;
   onScroll: (scroll: number) => void;
@@ -45,28 +45,29 @@ function Hovered({ hit }: { hit: Hit }) {
 }
 
 export function TrackCanvas(props: Props) {
-  const { profile, viewport, loader, theme, rows, width, height, scroll, search } = props;
+  const { profile, viewport, loader, theme, rows, width, height, scroll, highlight } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
   const pointer = useRef<number | null>(null);
   const moves = useRef(0);
   const [hovered, setHovered] = useState<Hit>();
   const view = viewport.shown.value;
   const { busy, error } = loader.state.value;
+  const onClick = useClicks();
   useMoveKeys(viewport, pointer);
 
   const want = () => {
     const [top, bottom] = [scroll - LOOK_AHEAD, scroll + height + LOOK_AHEAD];
     const lanes = lanesBetween(rows, top, bottom).map(({ lane }) => lane);
     const counters = rowsBetween(rows, top, bottom).flatMap((row) => row.counter?.number ?? []);
-    loader.want({ view, width, lanes, counters, search });
+    loader.want({ view, width, lanes, counters, highlight });
   };
-  useLayoutEffect(want, [loader, view, rows, width, height, scroll, search]);
+  useLayoutEffect(want, [loader, view, rows, width, height, scroll, highlight]);
 
   useLayoutEffect(() => {
     const surface = prepare(canvas.current, { width, height, view, theme });
     if (!surface) return;
     surface.context.translate(0, -scroll);
-    drawTracks(surface, rows, scroll, loader, search);
+    drawTracks(surface, rows, scroll, loader);
     if (hovered) drawOutline(surface, rows, hovered, 1);
     if (props.selection) drawSelection(surface, rows, props.selection);
     if (props.range) drawRange(surface, props.range, scroll);
@@ -115,11 +116,11 @@ export function TrackCanvas(props: Props) {
 
   const onPointerDown = (event: PointerEvent) => {
     const { y: grabbed, time, find } = locate(event);
-    const click = () =>
-      find().then(
-        (hit) => props.onSelect(hit?.event ?? null),
-        (failure: Error) => announce(failure.message),
-      );
+    const withHit = (act: (hit?: Hit) => void) => () =>
+      void find().then(act, (failure: Error) => announce(failure.message));
+    const choose = withHit((hit) => props.onSelect(hit?.event ?? null));
+    const zoom = withHit((hit) => hit && viewport.glide(padded(rangeOf(hit), 0.25)));
+    const click = () => event.button === 0 && onClick(choose, zoom);
     if (event.shiftKey || event.button === 1 || event.pointerType === "touch") {
       event.preventDefault();
       const pan = panning(event, viewport);
@@ -135,7 +136,6 @@ export function TrackCanvas(props: Props) {
     }
   };
 
-  const zoomTo = (hit?: Hit) => hit && viewport.glide(padded(rangeOf(hit), 0.25));
   return (
     <div class="trace-canvas" style={{ width: `${width}px`, height: `${height}px` }}>
       <canvas
@@ -151,11 +151,6 @@ export function TrackCanvas(props: Props) {
           pointer.current = null;
           leave();
         }}
-        onDblClick={(event) =>
-          void locate(event)
-            .find()
-            .then(zoomTo, () => undefined)
-        }
       />
       {error && (
         <p class="trace-error" role="alert">

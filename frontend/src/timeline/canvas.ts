@@ -12,8 +12,8 @@ export interface Surface {
 }
 
 const TEXT_INSET = 4;
-const LEAST_LETTERS = 3;
-const KEPT_LABELS = 20_000;
+const MIN_CHARACTERS = 3;
+const CACHED_LABELS = 20_000;
 const labels = new Map<string, { text: string; width: number }>();
 
 export function prepare(canvas: HTMLCanvasElement | null, of: Omit<Surface, "context">) {
@@ -42,8 +42,8 @@ export function fill(surface: Surface, token: string, ...box: [number, number, n
 export function drawName({ context }: Surface, name: string, x: number, width: number, y: number) {
   let label = labels.get(name);
   if (!label) {
-    if (labels.size > KEPT_LABELS) labels.clear();
-    // Of a Python frame, the folders are what tells least.
+    if (labels.size > CACHED_LABELS) labels.clear();
+    // Drop a Python frame's folders, which say the least.
     const text = shortText(shortenName(name.replace(/^\S*\/(?=[^/]+\(\d+\): )/, "")));
     label = { text, width: context.measureText(text).width };
     labels.set(name, label);
@@ -54,6 +54,6 @@ export function drawName({ context }: Surface, name: string, x: number, width: n
     return;
   }
   const letters = Math.floor((room / label.width) * label.text.length) - 1;
-  if (letters < LEAST_LETTERS) return;
+  if (letters < MIN_CHARACTERS) return;
   context.fillText(`${label.text.slice(0, letters)}…`, x + TEXT_INSET, y, room);
 }

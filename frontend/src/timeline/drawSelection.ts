@@ -3,8 +3,8 @@ import { extent, fill, type Surface } from "./canvas";
 import { clamp, type Range, rangeOf, type Span, xOf } from "./range";
 import { LANE_HEIGHT, placeOf, type Row } from "./rows";
 
-/** An end that is out of sight is brought this close, so that the arrow still points to its lane. */
-const OUTSIDE = 120;
+/** An offscreen end is drawn this far outside, so that the arrow still points to its lane. */
+const OFFSCREEN_MARGIN = 120;
 const HEAD = 7;
 
 export function drawOutline(
@@ -25,9 +25,10 @@ function drawArrow(surface: Surface, rows: readonly Row[], { source, target, kin
   const { context, theme, view, width } = surface;
   const [from, to] = [source, target].map(({ lane }) => placeOf(rows, lane));
   if (!from || !to) return;
-  const x = (time: number) => clamp(xOf(time, view, width), -OUTSIDE, width + OUTSIDE);
+  const x = (time: number) =>
+    clamp(xOf(time, view, width), -OFFSCREEN_MARGIN, width + OFFSCREEN_MARGIN);
   const tip = x(target.start_ns);
-  // It leaves from the source's end or, if the target begins before that, from just before it.
+  // The arrow starts at the source's end, or just before the target if that begins earlier.
   const tail = Math.max(x(source.start_ns), Math.min(x(rangeOf(source).to), tip - 3 * HEAD));
   const y1 = from.top + (kind === "call" ? LANE_HEIGHT - 2 : LANE_HEIGHT / 2);
   const y2 = to.top + LANE_HEIGHT / 2;

@@ -1,4 +1,3 @@
-import { matches } from "../api/rows";
 import type { TraceCounter } from "../api/types";
 import { formatBytes } from "../format/numbers";
 import { drawName, extent, fill, type Surface } from "./canvas";
@@ -10,8 +9,8 @@ import type { Theme } from "./theme";
 const BAR_HEIGHT = LANE_HEIGHT - 1;
 const NAMED_FROM_WIDTH = 28;
 const DIMMED = 0.22;
-/** A lone short event must still be seen. */
-const FAINTEST = 0.35;
+/** Keeps a single short event visible. */
+const MIN_OPACITY = 0.35;
 
 const images = new WeakMap<LoadedLane, { theme: Theme; image: HTMLCanvasElement }>();
 
@@ -24,7 +23,8 @@ function mergedImage(lane: LoadedLane, theme: Theme): HTMLCanvasElement {
     const paint = density && theme.paints[lane.colors[index] ?? 0];
     if (!paint) return;
     pixels.data.set(paint.rgb, index * 4);
-    const opacity = (255 * FAINTEST + density * (1 - FAINTEST)) * (lane.search ? DIMMED : 1);
+    const opacity =
+      (255 * MIN_OPACITY + density * (1 - MIN_OPACITY)) * (lane.highlight ? DIMMED : 1);
     pixels.data[index * 4 + 3] = lane.isMatch[index] ? 255 : opacity;
   });
   const image = Object.assign(document.createElement("canvas"), { width: pixels.width, height: 1 });
@@ -41,7 +41,7 @@ function inSight({ view, width }: Surface, { start_ns, pixel_ns, pixels }: Grid)
   return { first, count, left, each: (pixel_ns / (view.to - view.from)) * width };
 }
 
-function drawLane(surface: Surface, lane: LoadedLane, y: number, search: string): void {
+function drawLane(surface: Surface, lane: LoadedLane, y: number): void {
   const { context, theme, view } = surface;
   const { first, count, left, each } = inSight(surface, lane.grid);
   if (lane.density.length && count > 0) {
@@ -63,10 +63,10 @@ function drawLane(surface: Surface, lane: LoadedLane, y: number, search: string)
     if (end < view.from || start > view.to || !paint) return;
     const name = lane.names[lane.name[index] ?? 0] ?? "";
     const [x, width] = extent(surface, start, end);
-    const isDimmed = search && !matches(name, search);
+    const isDimmed = lane.is_match[index] === false;
     context.globalAlpha = isDimmed ? DIMMED : 1;
     context.fillStyle = paint.fill;
-    // A sliver of background tells neighbours of one colour apart.
+    // A thin gap separates neighbours of the same colour.
     context.fillRect(x, y, width > 4 ? width - 0.7 : width, BAR_HEIGHT);
     if (width < NAMED_FROM_WIDTH) return;
     context.globalAlpha = 1;
@@ -97,7 +97,7 @@ function drawCounter(surface: Surface, row: Row, counter: TraceCounter, loaded: 
   context.fill();
   context.globalAlpha = 1;
   context.fillStyle = theme.color("text");
-  // The top of the scale, which a bare number would pass off as the level at that place.
+  // Labelled as the peak, since a bare number would look like the level at that place.
   if (kind === "bytes") context.fillText(`peak ${formatBytes(most)}`, 4, row.top + 9);
 }
 
@@ -107,7 +107,6 @@ export function drawTracks(
   rows: readonly Row[],
   scroll: number,
   loader: WindowLoader,
-  search: string,
 ): void {
   const { context, view, width, height } = surface;
   context.imageSmoothingEnabled = false;
@@ -122,6 +121,6 @@ export function drawTracks(
   }
   for (const { lane, top } of lanesBetween(rows, scroll, scroll + height)) {
     const loaded = loader.lanes.get(lane);
-    if (loaded) drawLane(surface, loaded, top, search);
+    if (loaded) drawLane(surface, loaded, top);
   }
 }

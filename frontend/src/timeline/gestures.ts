@@ -1,6 +1,6 @@
 // Moving the window by wheel, drag and keys.
 import type { RefObject } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { clamp, lengthOf, shifted, zoomed } from "./range";
 import type { Viewport } from "./viewport";
 
@@ -24,7 +24,7 @@ export function pointOf(event: MouseEvent, element = event.currentTarget as Elem
 }
 
 interface Drag {
-  /** With where the pointer is now, in the element's own pixels. */
+  /** Called with the pointer's position, in the element's own pixels. */
   move(x: number, y: number): void;
   end?(x: number): void;
   /** The pointer was released without having moved. */
@@ -53,7 +53,38 @@ export function drag(down: PointerEvent, { move, end, click }: Drag): void {
   });
 }
 
-/** What a drag does to keep the grabbed instant under the pointer. */
+/**
+ * Returns what to call on a click, with what that click and a second one should do. The second is
+ * caught wherever it lands, since the first may have moved the page under the pointer.
+ */
+export function useClicks(): (single: () => void, double: () => void) => void {
+  const next = useRef<{ single(): void; double(): void }>(null);
+  useEffect(() => {
+    let double: (() => void) | undefined;
+    const onMouse = (event: MouseEvent) => {
+      const isClick = event.type === "click";
+      if (double && event.detail > 1) {
+        event.preventDefault();
+        event.stopPropagation();
+        if (isClick && event.detail === 2) double();
+      } else if (isClick) {
+        next.current?.single();
+        double = next.current?.double;
+      }
+      if (isClick) next.current = null;
+    };
+    const listening = new AbortController();
+    const options = { capture: true, signal: listening.signal };
+    addEventListener("mousedown", onMouse, options);
+    addEventListener("click", onMouse, options);
+    return () => listening.abort();
+  }, []);
+  return (single, double) => {
+    next.current = { single, double };
+  };
+}
+
+/** A drag handler that keeps the grabbed time under the pointer. */
 export function panning(down: PointerEvent, viewport: Viewport): (x: number) => void {
   const { x: grabbed, width } = pointOf(down);
   const view = viewport.shown.peek();

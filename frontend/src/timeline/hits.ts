@@ -12,7 +12,7 @@ export interface Hit extends Span {
 }
 
 /** A merged event is hit from this many pixels away. */
-const REACH = 2;
+const HIT_RADIUS = 2;
 
 export function wideEventAt(loaded: LoadedLane, time: number): Hit | undefined {
   const index = loaded.start_ns.findLastIndex((start) => start <= time);
@@ -27,7 +27,10 @@ export function wideEventAt(loaded: LoadedLane, time: number): Hit | undefined {
 export async function mergedEventAt(profile: string, loaded: LoadedLane, time: number) {
   const { grid, density, lane } = loaded;
   const pixel = Math.floor((time - grid.start_ns) / grid.pixel_ns);
-  const nearby = Array.from({ length: 2 * REACH + 1 }, (_, n) => pixel + (n % 2 ? n + 1 : -n) / 2);
+  const nearby = Array.from(
+    { length: 2 * HIT_RADIUS + 1 },
+    (_, n) => pixel + (n % 2 ? n + 1 : -n) / 2,
+  );
   const filled = nearby.find((index) => density[index]);
   if (filled === undefined) return undefined;
   const start_ns = grid.start_ns + filled * grid.pixel_ns;

@@ -11,8 +11,8 @@ export interface Span {
   duration_ns: number;
 }
 
-const SHORTEST = 20;
-const AROUND_AN_INSTANT = 2000;
+const MIN_WINDOW_NS = 20;
+const INSTANT_WINDOW_NS = 2000;
 const TICK_SPACING = 110;
 
 export const lengthOf = ({ from, to }: Range) => to - from;
@@ -27,16 +27,16 @@ export const xOf = (time: number, view: Range, width: number) =>
 export const timeAt = (x: number, view: Range, width: number) =>
   view.from + (x / width) * lengthOf(view);
 
-/** Moved, and if need be resized, to lie between 0 and the end. */
+/** The window moved, and resized if needed, to lie between 0 and the end. */
 export function within(view: Range, end: number): Range {
-  const length = Math.min(Math.max(lengthOf(view), SHORTEST), end);
+  const length = Math.min(Math.max(lengthOf(view), MIN_WINDOW_NS), end);
   const from = clamp(view.from, 0, end - length);
   return { from, to: from + length };
 }
 
 /** A factor below 1 zooms in. What lies at `share` of the width stays there. */
 export function zoomed(view: Range, factor: number, share: number): Range {
-  const length = Math.max(lengthOf(view) * factor, SHORTEST);
+  const length = Math.max(lengthOf(view) * factor, MIN_WINDOW_NS);
   const from = view.from + share * (lengthOf(view) - length);
   return { from, to: from + length };
 }
@@ -44,7 +44,7 @@ export function zoomed(view: Range, factor: number, share: number): Range {
 export const shifted = (view: Range, by: number) => ({ from: view.from + by, to: view.to + by });
 
 export function padded(range: Range, share: number): Range {
-  const margin = (lengthOf(range) || AROUND_AN_INSTANT) * share;
+  const margin = (lengthOf(range) || INSTANT_WINDOW_NS) * share;
   return { from: range.from - margin, to: range.to + margin };
 }
 
@@ -68,7 +68,7 @@ const UNITS = [
   [1, "ns"],
 ] as const;
 
-/** A time with as many digits as tell it from one that is `step` away. */
+/** A time with enough digits to tell it from one that is `step` away. */
 export function formatInstant(time: number, step = 1, scale = time): string {
   const [size, unit] = UNITS.find(([size]) => scale >= size) ?? UNITS[3];
   const digits = Math.max(0, Math.ceil(Math.log10(size / Math.max(1, step)) - 1e-9));

@@ -22,13 +22,13 @@ export interface Row {
   lanes: number;
 }
 
-/** `toggled` holds the keys of the rows that are not as they start. */
+/** `toggled` holds the keys of the rows that the reader has folded or unfolded. */
 export function layOut(groups: readonly TraceGroup[], toggled: readonly string[]): Row[] {
   const rows: Row[] = [];
   const add = (row: Omit<Row, "top">) => rows.push({ ...row, top: heightOf(rows) });
   groups.forEach((group, index) => {
     const key = `g${index}`;
-    const open = !toggled.includes(key);
+    const open = group.folded === toggled.includes(key);
     add({ key, label: group.label, height: GROUP_HEIGHT, open, group, lanes: 0 });
     if (!open) return;
     for (const counter of group.counters) {

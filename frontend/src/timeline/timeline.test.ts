@@ -38,7 +38,7 @@ test.each([20, 1999, 1e6 + 0.5, 4e13])("the grid for %d ns covers the view", (le
 
 test("deep Python stacks start folded, and only lanes in sight are wanted", () => {
   const track = { label: "main", layer: "python", first_lane: 5, lanes: 40, events: 99 } as const;
-  const groups: TraceGroup[] = [{ label: "host", counters: [], tracks: [track] }];
+  const groups: TraceGroup[] = [{ label: "host", folded: false, counters: [], tracks: [track] }];
   expect(placeOf(layOut(groups, []), 9)?.foldedIn).toBe("t5");
   expect(placeOf(layOut(groups, ["g0"]), 9)?.foldedIn).toBe("g0");
   const rows = layOut(groups, ["t5"]);

@@ -3,17 +3,20 @@ import { lengthOf, type Range, within } from "./range";
 
 const GLIDE_MS = 200;
 
+/** A step is one deliberate change, which Back undoes. A move is part of a pan or a zoom. */
+export type Change = "step" | "move";
+
 /** The window that is shown. Only what draws it reads `shown`, since it changes every frame. */
 export class Viewport {
   readonly shown;
-  /** Where it is, or where it is gliding to. */
+  /** Where the window is, or where its animation will end. */
   target: Range;
   private frame = 0;
 
   constructor(
     readonly end: number,
     first: Range | undefined,
-    private readonly onMove: () => void,
+    private readonly onChange: (change: Change) => void,
   ) {
     this.target = within(first ?? this.whole, end);
     this.shown = signal(this.target);
@@ -24,15 +27,26 @@ export class Viewport {
   }
 
   jump(range: Range): void {
-    cancelAnimationFrame(this.frame);
-    this.target = within(range, this.end);
-    this.shown.value = this.target;
-    this.onMove();
+    this.place(range);
+    this.onChange("move");
   }
 
   glide(range: Range): void {
+    this.follow(range);
+    this.onChange("step");
+  }
+
+  /** Like `jump`, without reporting the change. */
+  place(range: Range): void {
+    cancelAnimationFrame(this.frame);
+    this.target = within(range, this.end);
+    this.shown.value = this.target;
+  }
+
+  /** Like `glide`, without reporting the change. */
+  follow(range: Range): void {
     const start = this.shown.peek();
-    this.jump(range);
+    this.place(range);
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
     const { target } = this;
     const began = performance.now();

@@ -1,1 +1,1 @@
-"""One profile or run against another: digest each, pool each side, judge, then explain."""
+"""One profile or run against another: measure each, pool each side, judge, then explain."""

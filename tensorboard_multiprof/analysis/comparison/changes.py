@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 
 from tensorboard_multiprof.analysis.comparison.costs import MEASURES, Cost, Measure, merged, renamed
-from tensorboard_multiprof.analysis.comparison.kernel_names import is_partial_match, match_kernels
-from tensorboard_multiprof.analysis.comparison.shapes import pair_shapes
+from tensorboard_multiprof.analysis.comparison.matching import (
+    is_partial_match,
+    match_kernels,
+    pair_shapes,
+)
 from tensorboard_multiprof.analysis.comparison.sides import Side
-from tensorboard_multiprof.analysis.kernel_families import family_of
+from tensorboard_multiprof.knowledge.kernel_families import family_of
 
 ChangeGrouping = Literal[
     "operator", "shape", "family", "kernel", "kernel_family", "module", "function"
@@ -53,10 +55,8 @@ class ChangeRow(msgspec.Struct, kw_only=True):
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class Pairing:
-    before: Sequence[Cost]
-    after: Sequence[Cost]
+Pairing = tuple[Sequence[Cost], Sequence[Cost]]
+"""What is one row: some of the baseline's costs, and some of the candidate's."""
 
 
 def table_of(side: Side, grouping: ChangeGrouping) -> list[Cost]:
@@ -87,7 +87,7 @@ def shared_measures(baseline: Side, candidate: Side, grouping: ChangeGrouping) -
 def _by_name_and_shapes(before: list[Cost], after: list[Cost]) -> Iterator[Pairing]:
     old, new = ({(cost.name, cost.shapes): cost for cost in side} for side in (before, after))
     for key in [key for key in old if key in new]:
-        yield Pairing([old.pop(key)], [new.pop(key)])
+        yield ([old.pop(key)], [new.pop(key)])
     left: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for index, side in enumerate((old, new)):
         for name, shapes in side:
@@ -95,15 +95,38 @@ def _by_name_and_shapes(before: list[Cost], after: list[Cost]) -> Iterator[Pairi
                 left[name][index].append(shapes)
     for name, (gone, added) in left.items():
         for was, now in pair_shapes(gone, added).items():
-            yield Pairing([old.pop((name, was))], [new.pop((name, now))])
-    yield from (Pairing([cost], []) for cost in old.values())
-    yield from (Pairing([], [cost]) for cost in new.values())
+            yield ([old.pop((name, was))], [new.pop((name, now))])
+    yield from (([cost], []) for cost in old.values())
+    yield from (([], [cost]) for cost in new.values())
 
 
-def kernel_pairings(before: list[Cost], after: list[Cost]) -> Iterator[Pairing]:
+def _kernel_pairings(before: list[Cost], after: list[Cost]) -> Iterator[Pairing]:
     old, new = ({cost.name: cost for cost in side} for side in (before, after))
     for was, now in match_kernels(list(old), list(new)):
-        yield Pairing([old[name] for name in was], [new[name] for name in now])
+        yield ([old[name] for name in was], [new[name] for name in now])
+
+
+def _function_pairings(before: list[Cost], after: list[Cost]) -> Iterator[Pairing]:
+    """A function may have moved to another file, as when a script is copied to try a change."""
+    moved: dict[str, tuple[list[Cost], list[Cost]]] = defaultdict(lambda: ([], []))
+    for was, now in _by_name_and_shapes(before, after):
+        if was and now:
+            yield was, now
+        else:
+            name = (was or now)[0].name.rsplit(" (", 1)[0]
+            moved[name][0].extend(was)
+            moved[name][1].extend(now)
+    for gone, new in moved.values():
+        if len(gone) == len(new) == 1:
+            yield gone, new
+        else:
+            yield from _by_name_and_shapes(gone, new)
+
+
+def pairings(baseline: Side, candidate: Side, grouping: ChangeGrouping) -> Iterator[Pairing]:
+    special = {"kernel": _kernel_pairings, "function": _function_pairings}
+    pair = special.get(grouping, _by_name_and_shapes)
+    return pair(table_of(baseline, grouping), table_of(candidate, grouping))
 
 
 def _total(costs: Sequence[Cost], column: str) -> float | None:
@@ -111,8 +134,7 @@ def _total(costs: Sequence[Cost], column: str) -> float | None:
     return sum(known) if known else None
 
 
-def _row(pairing: Pairing, measure: Measure, may_hide: tuple[bool, bool]) -> ChangeRow:
-    sides = pairing.before, pairing.after
+def _row(sides: Pairing, measure: Measure, may_hide: tuple[bool, bool]) -> ChangeRow:
     times = [None if (t := _total(side, measure)) is None else round(t) for side in sides]
     calls = [None if (n := _total(side, "calls")) is None else round(n, 3) for side in sides]
     was, now = (max(side, key=lambda c: getattr(c, measure) or 0, default=None) for side in sides)
@@ -128,7 +150,7 @@ def _row(pairing: Pairing, measure: Measure, may_hide: tuple[bool, bool]) -> Cha
         baseline_calls=calls[0],
         candidate_calls=calls[1],
     )
-    counts = [sum(cost.namesakes for cost in side) for side in sides]
+    counts = [sum(cost.same_name_count for cost in side) for side in sides]
     if was is None or now is None:
         row.status = "new" if was is None else "gone"
         if may_hide[was is not None]:
@@ -147,7 +169,7 @@ def _row(pairing: Pairing, measure: Measure, may_hide: tuple[bool, bool]) -> Cha
             f"Adds up {counts[0]} of the baseline's kernels and {counts[1]} of the candidate's"
         )
     elif is_partial_match(was.name, now.name):
-        row.note = "Matched by a part of its name, since the rest is clipped, mangled or left out"
+        row.note = "Matched by a part of its name; the rest differs, or is clipped or mangled"
     return row
 
 
@@ -161,12 +183,14 @@ def changes(
     baseline: Side, candidate: Side, grouping: ChangeGrouping, measure: Measure
 ) -> list[ChangeRow]:
     """The largest change first, whether up or down. An unmatched row counts with all its time."""
-    pair = kernel_pairings if grouping == "kernel" else _by_name_and_shapes
-    # Another tool may know the same thing by another name, and an excerpt may leave it out.
+    # Another tool may know the same thing by another name; an excerpt or a graph may hide it.
     across_tools = baseline.sources != candidate.sources and grouping != "kernel_family"
-    may_hide = baseline.is_excerpt or across_tools, candidate.is_excerpt or across_tools
-    pairings = pair(table_of(baseline, grouping), table_of(candidate, grouping))
-    rows = [_row(pairing, measure, may_hide) for pairing in pairings]
+    in_graphs = grouping.startswith("kernel") and baseline.hides_kernels != candidate.hides_kernels
+    may_hide = (
+        baseline.is_excerpt or across_tools or in_graphs,
+        candidate.is_excerpt or across_tools or in_graphs,
+    )
+    rows = [_row(each, measure, may_hide) for each in pairings(baseline, candidate, grouping)]
     rows = [row for row in rows if row.baseline_ns or row.candidate_ns]
     # Totals lie inside each other, so they have no whole to be a share of.
     whole = sum(map(_size, rows)) if measure.endswith("_self") else 0

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from tensorboard_multiprof.analysis.base import Part, Result
 from tensorboard_multiprof.analysis.comparison import wording
 from tensorboard_multiprof.analysis.comparison.changes import (
     GROUPINGS,
@@ -17,21 +16,25 @@ from tensorboard_multiprof.analysis.comparison.changes import (
     shared_measures,
 )
 from tensorboard_multiprof.analysis.comparison.costs import Measure
-from tensorboard_multiprof.analysis.comparison.digest import Digest
+from tensorboard_multiprof.analysis.comparison.measurements import Measurements, measure_profile
 from tensorboard_multiprof.analysis.comparison.noise import (
     Verdict,
     ratio_interval,
     slow_steps,
     verdict_of,
 )
+from tensorboard_multiprof.analysis.comparison.recordings import readable
 from tensorboard_multiprof.analysis.comparison.sides import Basis, Side, bases_of
-from tensorboard_multiprof.analysis.steps import StepParameters
+from tensorboard_multiprof.analysis.comparison.work import have_equal_calls, why_no_verdict
+from tensorboard_multiprof.analysis.core.view import Part, Result, combined_view
+from tensorboard_multiprof.analysis.structure.steps import PairParameters
+from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Notice
 
 _DEVICE_CATEGORIES = ("kernel", "memcpy", "memset", "communication")
 
 
-class CompareParameters(StepParameters, frozen=True, kw_only=True):
+class CompareParameters(PairParameters, frozen=True, kw_only=True):
     group_by: Annotated[
         ChangeGrouping | None,
         msgspec.Meta(description="What the rows are; by default, the first that both sides have"),
@@ -59,6 +62,9 @@ class ComparedSide(msgspec.Struct, kw_only=True):
     time_ns: int | None
     pooling: str | None
     """How several profiles became one side."""
+    has_timeline: bool
+    step_mark: str | None
+    steps_inferred: bool
     steps: list[ComparedStep]
     """The samples."""
 
@@ -73,6 +79,8 @@ class WaterfallPart(msgspec.Struct, kw_only=True):
 class Comparison(Result, kw_only=True):
     headline: str
     verdict: Verdict
+    undecided: str | None
+    """Why the sides cannot be compared. The verdict is then unclear, and the ratio no guide."""
     ratio: float | None
     """The candidate's time over the baseline's."""
     interval: tuple[float, float] | None
@@ -93,14 +101,37 @@ class Comparison(Result, kw_only=True):
     measures: list[Measure] = msgspec.field(default_factory=list)
 
 
-def _sides(parts: Sequence[Part[Digest]]) -> tuple[Side, Side]:
+def _check_mark(role: str, parts: Sequence[Part[Measurements]]) -> None:
+    members = sorted(readable(parts), key=lambda member: member[1].origin is None)
+    problems = [(info, each.mark_problem) for info, each in members if each.mark_problem]
+    if problems and "step" not in bases_of(parts):
+        info, problem = problems[0]
+        raise UsageError(
+            f"{info.files[0]}, the {role}: {problem}. Each side can have its own step mark."
+        )
+
+
+def _sides(parts: Sequence[Part[Measurements]]) -> tuple[tuple[Side, Side], str | None]:
+    """On the best basis that gives a verdict. Failing that, on the best, and why it gives none."""
     before, after = ([p for p in parts if p.baseline == wanted] for wanted in (True, False))
+    _check_mark("baseline", before)
+    _check_mark("candidate", after)
     had, has = bases_of(before), bases_of(after)
     shared = [basis for basis in had if basis in has]
-    was, now = (next(iter(shared or own), None) for own in (had, has))
-    # A step and a pass through a graph are both one iteration.
-    per_step = {was, now} <= {"step", "graph"}
-    return Side(before, was, per_step), Side(after, now, per_step)
+
+    def on(was: Basis | None, now: Basis | None) -> tuple[tuple[Side, Side], str | None]:
+        # A step and a pass through a graph are both one iteration.
+        per_step = {was, now} <= {"step", "graph"}
+        sides = Side(before, was, per_step), Side(after, now, per_step)
+        return sides, why_no_verdict(*sides)
+
+    sides, obstacle = on(*(next(iter(shared or own), None) for own in (had, has)))
+    # Inference may cut the same work into different steps, and then totals still compare.
+    if obstacle and shared[:1] == ["step"] and shared[1:] and any(s.steps_inferred for s in sides):
+        totals, other_obstacle = on(shared[1], shared[1])
+        if not other_obstacle and have_equal_calls(*totals):
+            return totals, None
+    return sides, obstacle
 
 
 def _ratio(baseline: Side, candidate: Side) -> float | None:
@@ -122,6 +153,9 @@ def _described(side: Side) -> ComparedSide:
         basis_name=side.basis_name,
         time_ns=side.time_ns,
         pooling=wording.pooling(side),
+        has_timeline=side.has_timeline,
+        step_mark=", ".join(side.step_marks) or None,
+        steps_inferred=side.steps_inferred,
         steps=[
             ComparedStep(name=sample.name, duration_ns=round(sample.duration), slow=is_slow)
             for sample, is_slow in zip(side.samples, slow, strict=True)
@@ -130,7 +164,7 @@ def _described(side: Side) -> ComparedSide:
 
 
 def _waterfall(baseline: Side, candidate: Side) -> list[WaterfallPart]:
-    if baseline.basis_name != candidate.basis_name or baseline.basis == "python":
+    if baseline.basis == "python":
         return []
     parts = []
     for name in {**baseline.breakdown, **candidate.breakdown}:
@@ -169,6 +203,10 @@ def _add_table(result: Comparison, sides: tuple[Side, Side], asked: CompareParam
     result.groupings = [grouping for grouping in GROUPINGS if measures[grouping]]
     if result.basis == "kernel":
         result.groupings.sort(key=lambda grouping: not grouping.startswith("kernel"))
+    largest = max(result.waterfall, key=lambda part: abs(part.change_ns), default=None)
+    if result.basis == "step" and largest and largest.name == "other":
+        # The change lies outside operators, so they cannot explain it.
+        result.groupings.sort(key=lambda grouping: grouping != "function")
     grouping = asked.group_by or next(iter(result.groupings), None)
     if grouping is None or not measures[grouping]:
         what = GROUPINGS[grouping].lower() if grouping else "operators, kernels or modules"
@@ -184,20 +222,29 @@ def _add_table(result: Comparison, sides: tuple[Side, Side], asked: CompareParam
     result.warnings += wording.about_matching(result.rows, GROUPINGS[grouping])
 
 
-def compare(parts: list[Part[Digest]], parameters: CompareParameters) -> Comparison:
-    baseline, candidate = sides = _sides(parts)
+@combined_view(
+    "compare",
+    "Whether a candidate is faster or slower than a baseline, and why",
+    part=measure_profile,
+    scope="pair",
+)
+def compare(parts: list[Part[Measurements]], parameters: CompareParameters) -> Comparison:
+    sides, obstacle = _sides(parts)
+    baseline, candidate = sides
     ratio, interval = _ratio(*sides), None
-    if ratio is not None and baseline.basis == candidate.basis == "step":
+    if ratio is not None and not obstacle and baseline.basis == "step":
         interval = ratio_interval(baseline.durations, candidate.durations, ratio)
-    verdict, waterfall = verdict_of(ratio, interval), _waterfall(*sides)
+    verdict = "unclear" if obstacle else verdict_of(ratio, interval)
+    waterfall = [] if obstacle else _waterfall(*sides)
     warnings = [
-        *wording.differences(*sides),
+        *wording.differences(*sides, obstacle),
         *wording.about_side("baseline", baseline),
         *wording.about_side("candidate", candidate),
     ]
     result = Comparison(
-        headline=wording.headline(*sides, ratio, verdict),
+        headline=wording.headline(*sides, ratio, verdict, obstacle),
         verdict=verdict,
+        undecided=obstacle,
         ratio=ratio,
         interval=interval,
         noise=wording.noise(*sides, interval),

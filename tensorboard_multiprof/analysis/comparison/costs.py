@@ -1,27 +1,40 @@
-"""What each operator, kernel and module cost, in one form for every source."""
+"""What each operator, kernel and module cost, in one form for every kind of profile."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.comparison.module_costs import module_columns
-from tensorboard_multiprof.analysis.comparison.operator_families import (
+from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
+from tensorboard_multiprof.analysis.core.selection import (
+    events_of,
+    operator_labels,
+    rows_where,
+    shape_labels,
+    take,
+)
+from tensorboard_multiprof.analysis.kernels.table import KernelParameters, kernels
+from tensorboard_multiprof.analysis.modules.table import MAX_DEPTH, MAX_ROWS
+from tensorboard_multiprof.analysis.modules.tree import module_tree
+from tensorboard_multiprof.analysis.operators.table import function_rows
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.nesting import (
+    call_tree,
+    host_self_times,
+    nearest,
+    roll_up,
+)
+from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.knowledge.operator_families import (
     UNCLASSIFIED,
     function_family,
     operator_family,
 )
-from tensorboard_multiprof.analysis.groups import Groups, intern, sum_by
-from tensorboard_multiprof.analysis.kernels import KernelParameters, kernels
-from tensorboard_multiprof.analysis.nesting import call_tree, host_self_times, nearest, roll_up
-from tensorboard_multiprof.analysis.operator_labels import operator_labels, shape_labels
-from tensorboard_multiprof.analysis.operators import function_rows
-from tensorboard_multiprof.analysis.selection import of_kind, rows_where
 from tensorboard_multiprof.model import (
     NONE,
     Events,
@@ -34,7 +47,7 @@ from tensorboard_multiprof.model import (
 )
 
 Measure = Literal["host_self", "device_self", "host_total", "device_total"]
-MEASURES: tuple[Measure, ...] = ("host_self", "device_self", "host_total", "device_total")
+MEASURES: tuple[Measure, ...] = get_args(Measure)
 NO_OPERATOR = "(unattributed)"
 
 
@@ -48,7 +61,7 @@ class Cost(msgspec.Struct, array_like=True):
     device_self: float | None = None
     host_total: float | None = None
     device_total: float | None = None
-    namesakes: int = 1
+    same_name_count: int = 1
     """How many rows of the source had this name, which was clipped."""
 
 
@@ -68,7 +81,7 @@ def merged(costs: Iterable[Cost], scale: float = 1) -> list[Cost]:
     columns = ("calls", *MEASURES)
     for cost in costs:
         total = sums.setdefault((cost.name, cost.shapes), Cost(cost.name, cost.shapes))
-        total.namesakes = max(total.namesakes, cost.namesakes)
+        total.same_name_count = max(total.same_name_count, cost.same_name_count)
         for column in columns:
             if (value := getattr(cost, column)) is not None:
                 setattr(total, column, (getattr(total, column) or 0) + value / scale)
@@ -76,7 +89,7 @@ def merged(costs: Iterable[Cost], scale: float = 1) -> list[Cost]:
 
 
 def renamed(cost: Cost, name: str) -> Cost:
-    return msgspec.structs.replace(cost, name=name, shapes=None, namesakes=1)
+    return msgspec.structs.replace(cost, name=name, shapes=None, same_name_count=1)
 
 
 def _as_family(cost: Cost, family: str) -> Cost:
@@ -95,10 +108,10 @@ def _family_of_rows(events: Events, parent: Indices, rows: Indices) -> tuple[Ind
         above = nearest(parent, parent[owner[climbing]], has_family)
         climbing = climbing[above != NONE]
         owner[climbing] = above[above != NONE]
-    return np.where(owner == NONE, 0, family[events.name[owner]]).astype(np.int32), names
+    return take(family, take(events.name, owner), 0), names
 
 
-def _filled(costs: list[Cost], groups: Groups, column: str, values: Int64s) -> None:
+def _fill(costs: list[Cost], groups: Groups, column: str, values: Int64s) -> None:
     for cost, total in zip(costs, groups.sum(values).tolist(), strict=True):
         setattr(cost, column, total)
 
@@ -119,7 +132,7 @@ def _operator_costs(profile: Profile, events: Events, counted: Flags) -> Costs:
             strict=True,
         )
     ]
-    _filled(operators, groups, "host_total", duration)
+    _fill(operators, groups, "host_total", duration)
     del duration
 
     family, family_names = _family_of_rows(events, tree.parent, rows)
@@ -127,34 +140,58 @@ def _operator_costs(profile: Profile, events: Events, counted: Flags) -> Costs:
     families = [Cost(family_names[index]) for index in np.unique(family).tolist()]
 
     def fill_both(column: Measure, values: Int64s) -> None:
-        _filled(operators, groups, column, values)
-        _filled(families, by_family, column, values)
+        _fill(operators, groups, column, values)
+        _fill(families, by_family, column, values)
 
-    fill_both("host_self", host_self_times(events, tree)[rows])
+    fill_both("host_self", host_self_times(profile)[rows])
     owned = (work.owner != NONE) & counted[work.owner]
     if owned.any():
         owner, time = work.owner[owned], events.duration[work.rows[owned]]
         fill_both("device_self", sum_by(owner, time, len(events))[rows])
-        _filled(operators, groups, "device_total", roll_up(tree.parent, owner, time)[rows])
+        _fill(operators, groups, "device_total", roll_up(tree.parent, owner, time)[rows])
         if rest := int(events.duration[work.rows[~owned & counted[work.rows]]].sum()):
             operators.append(Cost(NO_OPERATOR, device_self=rest))
             families.append(Cost(NO_OPERATOR, device_self=rest))
     return Costs(operators=operators, families=families)
 
 
+def _module_columns(profile: Profile, counted: Flags) -> tuple[list[str], dict[str, Int64s]]:
+    """The path of each module that ran among the flagged events, and its calls and times."""
+    events, tree = events_of(profile), module_tree(profile)
+    if not (size := len(tree.paths)):
+        return [], {}
+    spans = rows_where((tree.node != NONE) & counted)
+    inner = spans[(tree.around[spans] != NONE) & counted[tree.around[spans]]]
+    host = sum_by(tree.node[spans], events.duration[spans], size)
+    host -= sum_by(tree.node[tree.around[inner]], events.duration[inner], size)
+    columns = {
+        "calls": np.bincount(tree.node[spans[~tree.is_backward[spans]]], minlength=size),
+        "host_self": host,
+        "host_total": tree.paths.totals(host),
+    }
+    if len((work := device_work(profile)).rows):
+        span = tree.spans_of(events, work.origin)
+        placed = (span != NONE) & counted[work.rows]
+        device = sum_by(tree.node[span[placed]], events.duration[work.rows[placed]], size)
+        columns |= {"device_self": device, "device_total": tree.paths.totals(device)}
+    nodes = rows_where((columns["host_total"] > 0) & (tree.paths.depths() < MAX_DEPTH))
+    nodes = nodes[np.argsort(-columns["host_total"][nodes], kind="stable")[:MAX_ROWS]]
+    paths = [tree.path(node) for node in nodes.tolist()]
+    return paths, {name: values[nodes] for name, values in columns.items()}
+
+
 def event_costs(profile: Profile, counted: Flags) -> Costs:
     """Of the flagged events."""
-    events = profile.events
-    assert events is not None
+    events = events_of(profile)
     costs = _operator_costs(profile, events, counted)
-    rows = rows_where(of_kind(events, Kind.KERNEL, Kind.GRAPH) & counted)
+    rows = rows_where(events.of_kind(Kind.KERNEL, Kind.GRAPH) & counted)
     groups, names = Groups(events.name[rows]), np.unique(events.name[rows]).tolist()
     costs.kernels = [
         Cost(events.names[name], calls=calls)
         for name, calls in zip(names, groups.counts.tolist(), strict=True)
     ]
-    _filled(costs.kernels, groups, "device_self", events.duration[rows])
-    paths, columns = module_columns(profile, counted)
+    _fill(costs.kernels, groups, "device_self", events.duration[rows])
+    paths, columns = _module_columns(profile, counted)
     costs.modules = [Cost(path) for path in paths]
     for column, values in columns.items():
         for cost, value in zip(costs.modules, values.tolist(), strict=True):
@@ -163,15 +200,13 @@ def event_costs(profile: Profile, counted: Flags) -> Costs:
 
 
 def _summary_kernels(profile: Profile) -> list[Cost]:
-    rows = kernels(profile, KernelParameters()).rows
+    rows = kernels(profile, KernelParameters(critical_path=False)).rows
     costs = {
         cost.name: cost
         for cost in merged(Cost(r.name, calls=r.calls, device_self=r.total_ns) for r in rows)
     }
-    for name in costs:
-        costs[name].namesakes = 0
-    for row in rows:
-        costs[row.name].namesakes += 1
+    for name, count in Counter(row.name for row in rows).items():
+        costs[name].same_name_count = count
     return list(costs.values())
 
 
@@ -188,7 +223,7 @@ def whole_costs(profile: Profile) -> Costs:
     costs.kernels = costs.kernels or _summary_kernels(profile)
     costs.functions = merged(map(_function_cost, summaries.functions or []))
     if summaries.graph is not None:
-        # A function is timed until its device is done, so its time stands for either.
+        # A function is timed until its device work ends, so it counts as host and device time.
         functions = function_rows(summaries.graph)
         times = [Cost(row.name, row.shapes, 1, row.total_ns, row.total_ns) for row in functions]
         costs.operators = merged(times)

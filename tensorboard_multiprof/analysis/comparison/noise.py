@@ -15,7 +15,7 @@ from tensorboard_multiprof.model import Flags
 Verdict = Literal["faster", "slower", "unclear"]
 Floats = NDArray[np.float64]
 
-FEWEST_SAMPLES = 4
+MIN_SAMPLES = 4
 _TAIL = 0.025
 _NORMAL_TAIL_AT = 1.959964
 _EXACT_UP_TO_PAIRS = 2500
@@ -63,7 +63,7 @@ def ratio_interval(
 
     It is widened to hold `ratio`, so that a verdict read from it never contradicts the ratio.
     """
-    if min(len(baseline), len(candidate)) < FEWEST_SAMPLES:
+    if min(len(baseline), len(candidate)) < MIN_SAMPLES:
         return None
     before, after = (np.sort(np.log(np.maximum(times, 1.0))) for times in (baseline, candidate))
     rank = critical_rank(len(before), len(after))

@@ -7,10 +7,13 @@ from statistics import fmean
 
 from tensorboard_multiprof.analysis.comparison.changes import ChangeGrouping, ChangeRow
 from tensorboard_multiprof.analysis.comparison.costs import Measure
-from tensorboard_multiprof.analysis.comparison.noise import FEWEST_SAMPLES, Verdict, slow_steps
+from tensorboard_multiprof.analysis.comparison.noise import MIN_SAMPLES, Verdict, slow_steps
+from tensorboard_multiprof.analysis.comparison.recordings import Member, Recorded
 from tensorboard_multiprof.analysis.comparison.sides import BASES, Side
-from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.units import counted, format_duration, format_number, format_share
+from tensorboard_multiprof.common.units import counted, format_duration, format_number, format_share
+from tensorboard_multiprof.knowledge.roles import STEP_MARKS
+from tensorboard_multiprof.knowledge.step_names import step_size
+from tensorboard_multiprof.model import Notice, WarningCode
 
 _NAMED_SLOW_STEPS = 3
 
@@ -35,21 +38,31 @@ def _what_it_has(side: Side) -> str:
     return f"a {side.basis_name} of {format_duration(side.time_ns)}"
 
 
-def headline(baseline: Side, candidate: Side, ratio: float | None, verdict: Verdict) -> str:
+def headline(
+    baseline: Side, candidate: Side, ratio: float | None, verdict: Verdict, obstacle: str | None
+) -> str:
     if ratio is None or baseline.time_ns is None or candidate.time_ns is None:
         return (
-            f"No ratio can be taken: the baseline has {_what_it_has(baseline)}, "
+            f"No verdict: the baseline has {_what_it_has(baseline)}, "
             f"and the candidate has {_what_it_has(candidate)}."
         )
+    if obstacle:
+        return f"No verdict: {obstacle}."
     was, now = format_duration(baseline.time_ns), format_duration(candidate.time_ns)
-    if baseline.basis_name == candidate.basis_name:
-        figures = f"{baseline.basis_name} went from {was} to {now}"
-    else:
-        figures = f"its {candidate.basis_name} is {now}, against a {baseline.basis_name} of {was}"
+    figures = f"{baseline.basis_name} went from {was} to {now}"
     if ratio == 1:
         return f"No change: both take {now}, as {candidate.basis_name}."
     opening = "No clear change" if verdict == "unclear" else f"The candidate is {verdict}"
     return f"{opening}: {figures} ({format_change(ratio)})."
+
+
+def remedy(baseline: Side, candidate: Side) -> str:
+    """What would give a verdict, where there is none."""
+    if baseline.has_timeline and candidate.has_timeline:
+        return (
+            "To compare per step, name a range that covers the same work as each side's step mark."
+        )
+    return "Record the same work on both sides, or record timelines, which compare per step."
 
 
 def noise(baseline: Side, candidate: Side, interval: tuple[float, float] | None) -> str:
@@ -57,7 +70,7 @@ def noise(baseline: Side, candidate: Side, interval: tuple[float, float] | None)
         return "Noise is unknown: it takes steps on both sides to tell it from a change."
     steps = f"{len(baseline.samples):,} against {counted(len(candidate.samples), 'step')}"
     if interval is None:
-        return f"Noise is unknown: it takes {FEWEST_SAMPLES} steps a side, not {steps}."
+        return f"Noise is unknown: it takes {MIN_SAMPLES} steps a side, not {steps}."
     low, high = interval
     reading = "is within" if low <= 1 <= high else "stands out from"
     return (
@@ -72,10 +85,10 @@ def pooling(side: Side) -> str | None:
     if side.basis != "step":
         return f"the mean of {len(side.infos):,} profiles"
     ways = []
-    if len(side.infos) > side.spans:
+    if side.workers > 1:
         ways.append(f"each step is one sample, the mean over {counted(side.workers, 'worker')}")
-    if side.spans > 1:
-        ways.append(f"the steps of {side.spans:,} spans are put together")
+    if len(side.spans) > 1:
+        ways.append(f"the steps of {len(side.spans):,} spans are put together")
     return "; ".join(ways)
 
 
@@ -87,8 +100,10 @@ def rows_statistic(
     time = f"{measure.replace('_', ' ')} time"
     if grouping == "module":
         time = f"forward and backward {time}"
-    if baseline.per_step or candidate.per_step:
-        slow = any(d.usual_steps < len(d.steps) for s in (baseline, candidate) for d in s.digests)
+    if grouping == "function" and baseline.per_step:
+        time += " in the whole recording, divided by its steps"
+    elif baseline.per_step or candidate.per_step:
+        slow = any(d.usual_steps < len(d.steps) for s in (baseline, candidate) for d in s.measured)
         time += " per step, the mean without slow steps" if slow else " per mean step"
     else:
         time += " in the whole recording"
@@ -114,32 +129,56 @@ def _slow_steps(role: str, side: Side) -> Iterator[Notice]:
     )
 
 
+def which_recording(recording: Sequence[Sequence[Member[Recorded]]]) -> str:
+    info, profile = recording[-1][0]
+    return f"Only the {'newest' if profile.origin else 'last by name'} is used: {info.files[0]}."
+
+
 def about_side(role: str, side: Side) -> Iterator[Notice]:
     for part in side.parts:
         if part.value is None:
             yield Notice("unreadable-file", f"Left out of the {role}: {part.info.error}")
+    if side.older:
+        yield Notice(
+            "recordings-left-out",
+            f"The {role} holds several recordings. {which_recording(side.spans)} "
+            f"{counted(side.older, 'other profile')} can be chosen by id.",
+        )
     if side.left_out:
         yield Notice(
             "profiles-left-out",
-            f"Left out of the {role}: {counted(side.left_out, 'profile')} of another kind than "
-            f"those that give its {side.basis_name or 'tables'}.",
+            f"Left out of the {role}: {counted(side.left_out, 'profile')} that may repeat "
+            f"those used, or cannot give its {side.basis_name or 'tables'}.",
         )
     yield from _slow_steps(role, side)
     if side.is_excerpt:
         message = f"The {role} is an excerpt, so its total covers only the rows that it lists."
         yield Notice("excerpt", message)
-    for warning in (warning for digest in side.digests for warning in digest.warnings):
+    for warning in (warning for profile in side.measured for warning in profile.warnings):
         yield Notice(warning.code, f"{role.capitalize()}: {warning.message}")
 
 
-def _differing(code: str, what: str, was: Sequence[str], now: Sequence[str]) -> Iterator[Notice]:
+def _differing(
+    code: WarningCode, what: str, was: Sequence[str], now: Sequence[str]
+) -> Iterator[Notice]:
     if was and now and was != now:
         yield Notice(
             code, f"{what}: {', '.join(was)} in the baseline, {', '.join(now)} in the candidate."
         )
 
 
-def differences(baseline: Side, candidate: Side) -> Iterator[Notice]:
+def _about_marks(baseline: Side, candidate: Side) -> Iterator[Notice]:
+    marks = baseline.step_marks, candidate.step_marks
+    yield from _differing("step-marks-differ", "The step marks differ", *marks)
+    if marks[0] != marks[1] and baseline.hides_kernels != candidate.hides_kernels:
+        message = "Nothing confirms that the steps cover the same work: a graph hides its kernels."
+        yield Notice("step-marks-differ", message)
+    was, now = baseline.median_step_name, candidate.median_step_name
+    if marks[0] == marks[1] and marks[0][0] in STEP_MARKS and step_size(was) != step_size(now):
+        yield from _differing("step-marks-differ", "The median steps' sizes differ", [was], [now])
+
+
+def differences(baseline: Side, candidate: Side, obstacle: str | None) -> Iterator[Notice]:
     was, now = baseline.basis_name, candidate.basis_name
     if was and now and was != now:
         yield Notice(
@@ -147,19 +186,16 @@ def differences(baseline: Side, candidate: Side) -> Iterator[Notice]:
             f"The bases differ: {was} in the baseline, {now} in the candidate. "
             "They do not cover the same work.",
         )
+    elif obstacle and baseline.time_ns and candidate.time_ns:
+        message = f"{obstacle[0].upper()}{obstacle[1:]}. {remedy(baseline, candidate)}"
+        yield Notice("work-differs", message)
     elif baseline.basis == "step":
-        marks = baseline.step_marks, candidate.step_marks
-        yield from _differing("step-marks-differ", "The step marks differ", *marks)
+        yield from _about_marks(baseline, candidate)
     elif baseline.basis in ("kernel", "host", "python") and was == now:
-        lengths = [
-            f"; the {role} holds {counted(len(side.samples), 'step')}"
-            for role, side in (("baseline", baseline), ("candidate", candidate))
-            if side.samples
-        ]
         yield Notice(
             "totals-compared",
-            f"Without steps on both sides, {BASES[baseline.basis]} is compared. That is fair only "
-            f"if both recorded the same amount of work{''.join(lengths)}.",
+            f"Without steps that compare, {BASES[baseline.basis]} is compared. That is fair only "
+            "if both sides recorded the same amount of work.",
         )
     hardware = baseline.hardware, candidate.hardware
     yield from _differing("hardware-differs", "The hardware differs", *hardware)
@@ -170,6 +206,9 @@ def differences(baseline: Side, candidate: Side) -> Iterator[Notice]:
         yield Notice("hardware-unknown", message)
     sources = baseline.sources, candidate.sources
     yield from _differing("tools-differ", "The profilers differ, and so their overhead", *sources)
+    if baseline.sources == candidate.sources:
+        used = [side.instruments or ["none"] for side in (baseline, candidate)]
+        yield from _differing("tools-differ", "What slows Python while recording differs", *used)
     workers = [counted(baseline.workers, "worker")], [counted(candidate.workers, "worker")]
     yield from _differing("workers-differ", "The sides differ in size", *workers)
 

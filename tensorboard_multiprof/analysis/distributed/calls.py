@@ -4,24 +4,45 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorboard_multiprof.analysis import vocabulary
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.distributed import names
-from tensorboard_multiprof.analysis.distributed.summary import CALL, CallKind
-from tensorboard_multiprof.analysis.groups import Groups, intern
-from tensorboard_multiprof.analysis.nesting import call_tree, nearest
-from tensorboard_multiprof.analysis.selection import ends, named, of_kind
-from tensorboard_multiprof.analysis.steps import Steps
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import (
+    events_of,
+    take,
+    with_collective_arguments,
+    with_role,
+)
+from tensorboard_multiprof.analysis.distributed.routes import routes_of
+from tensorboard_multiprof.analysis.distributed.summary import (
+    CALL,
+    KEPT_SLOWEST,
+    CallKind,
+    SlowCall,
+)
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.knowledge.collectives import (
+    COLLECTS_PIECES,
+    POINT_TO_POINT,
+    UNNAMED,
+    collective_name,
+    element_bytes,
+)
+from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
+from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Collective, Details, Facts, Indices, Kind, Profile
 
 # More than any message, and small enough that sums of sizes stay within 64 bits.
 _IMPOSSIBLE_BYTES = 1 << 42
+
+_KindKey = tuple[str, str | None, int | None, int | None]
 
 
 @dataclass(frozen=True)
@@ -37,30 +58,32 @@ def _first_input_bytes(details: Details) -> int | None:
         shape = msgspec.json.decode(details.shapes or "")[0]
         dtype = msgspec.json.decode(details.input_types or "")[0]
         elements = math.prod(msgspec.convert(shape, list[int]))
-        width = names.element_bytes(msgspec.convert(dtype, str))
+        width = element_bytes(msgspec.convert(dtype, str))
     except (msgspec.DecodeError, IndexError):
         return None
     return width and elements * width
 
 
-def _size(name: str, told: Collective, launcher: Details, group_size: int | None) -> int | None:
+def _size(
+    name: str, arguments: Collective, launcher: Details, group_size: int | None
+) -> int | None:
     """The whole array, as nccl-tests counts it: what is gathered, not one rank's piece of it."""
     if name == "barrier":
         return None
-    width = names.element_bytes(told.dtype)
-    if width and told.elements_in is not None:
+    width = element_bytes(arguments.dtype)
+    if width and arguments.elements_in is not None:
         if name == "all_to_all":
-            return told.elements_in * width
-        return max(told.elements_in, told.elements_out or 0) * width
+            return arguments.elements_in * width
+        return max(arguments.elements_in, arguments.elements_out or 0) * width
     size = _first_input_bytes(launcher)
-    if name == "all_gather":
+    if name in COLLECTS_PIECES:
         return size * group_size if size and group_size else None
     return size
 
 
 def _only_group_size(facts: Facts, on_host: bool) -> int | None:
     """The size of a collective's group, where the job has groups of no other size."""
-    # A group of one has nobody to talk to and launches no kernel, but gloo marks its calls too.
+    # NCCL launches no kernel for a group of one rank, but gloo still records its calls.
     sizes = [size for size in facts.group_sizes if size > 1 or on_host]
     if len(sizes) == 1:
         return sizes[0]
@@ -68,54 +91,63 @@ def _only_group_size(facts: Facts, on_host: bool) -> int | None:
 
 
 def _describe(
-    own_name: str, launcher_name: str, launcher: Details, told: Collective, facts: Facts
+    own_name: str, launcher_name: str, launcher: Details, arguments: Collective, facts: Facts
 ) -> _Description:
-    # The host knows best: all_to_all runs as SendRecv, and RCCL has one kernel for everything.
-    spellings = (told.name, launcher_name, vocabulary.bare_kernel_name(own_name))
-    name = next(filter(None, map(names.collective_name, spellings)), names.UNNAMED)
-    on_host = bool(vocabulary.HOST_COMMUNICATION.search(own_name))
-    group_size = told.group_size or _only_group_size(facts, on_host)
-    group = f"{told.group} {told.group_ranks}"[:200] if told.group or told.group_ranks else None
-    size = _size(name, told, launcher, group_size)
+    # Prefer the host's names: all_to_all runs as SendRecv, and RCCL has one kernel for everything.
+    spellings = (arguments.name, launcher_name, short_kernel_name(own_name))
+    name = next(filter(None, map(collective_name, spellings)), UNNAMED)
+    on_host = Role.HOST_COLLECTIVE.matches(own_name)
+    group_size = arguments.group_size or _only_group_size(facts, on_host)
+    group = (
+        f"{arguments.group} {arguments.group_ranks}"[:200]
+        if arguments.group or arguments.group_ranks
+        else None
+    )
+    size = _size(name, arguments, launcher, group_size)
     possible = size is not None and 0 <= size < _IMPOSSIBLE_BYTES
     return _Description(name, group, group_size, size if possible else None)
 
 
 def _origins(profile: Profile, rows: Indices) -> tuple[Indices, Indices, Indices]:
-    """For each collective, the rows that issued it, that name it, and that hold its arguments."""
-    events = profile.events
-    assert events is not None
+    """For each collective, the events that issued it, that name it, and that hold its arguments."""
+    events = events_of(profile)
     issuer, owner = rows.copy(), rows.copy()
     on_device = events.kind[rows] == Kind.KERNEL
     if on_device.any():
         work = device_work(profile)
         position = np.searchsorted(work.rows, rows[on_device])
         owner[on_device] = work.owner[position]
-        launch = work.launch[position]
-        issuer[on_device] = np.where(launch == NONE, work.owner[position], launch)
+        issuer[on_device] = work.origin[position]
     parent = call_tree(profile).parent
-    launcher = nearest(parent, owner, named(events, names.LAUNCHING_OPERATOR, Kind.OPERATOR))
-    tells = np.array([each.collective is not None for each in events.detail_table])[events.details]
-    teller = nearest(parent, owner, tells & of_kind(events, Kind.OPERATOR))
-    return issuer, launcher, np.where(tells[rows], rows, teller)
+    launcher = nearest(parent, owner, with_role(profile, Role.COLLECTIVE_LAUNCHER))
+    has_arguments = with_collective_arguments(events)
+    holder = nearest(parent, owner, has_arguments & events.of_kind(Kind.OPERATOR))
+    return issuer, launcher, np.where(has_arguments[rows], rows, holder)
+
+
+@dataclass(frozen=True)
+class Calls:
+    kinds: list[CallKind]
+    table: NDArray[np.void]
+    """Every call, in the order of issue."""
+    routes: NDArray[np.void]
+    slowest: list[SlowCall]
+    events: Indices
+    """The row of each call in the whole file."""
 
 
 def collective_calls(
-    profile: Profile, rows: Indices, steps: Steps
-) -> tuple[list[CallKind], NDArray[np.void]]:
-    """Their kinds, and every call in the order of issue."""
-    events = profile.events
-    assert events is not None
-    issuer, launcher, teller = _origins(profile, rows)
-
-    def of(column: NDArray[Any], source: Indices, missing: int) -> NDArray[Any]:
-        return np.where(source == NONE, missing, column[source])
+    profile: Profile, rows: Indices, steps: Steps, computing: Intervals, event_ids: Indices
+) -> Calls:
+    """`event_ids` are the rows that these calls have in the whole file."""
+    events = events_of(profile)
+    issuer, launcher, holder = _origins(profile, rows)
 
     keys = [
         events.name[rows],
-        of(events.name, launcher, NONE),
-        of(events.details, launcher, 0),
-        of(events.details, teller, 0),
+        take(events.name, launcher),
+        take(events.details, launcher, 0),
+        take(events.details, holder, 0),
     ]
     alike = Groups(*keys)
     one_of_each = alike.largest(events.duration[rows])
@@ -124,10 +156,10 @@ def collective_calls(
             events.names[own],
             "" if launcher_name == NONE else events.names[launcher_name],
             events.detail_table[inputs],
-            events.detail_table[told].collective or Collective(),
+            events.detail_table[arguments].collective or Collective(),
             profile.facts,
         )
-        for own, launcher_name, inputs, told in zip(
+        for own, launcher_name, inputs, arguments in zip(
             *(key[one_of_each].tolist() for key in keys), strict=True
         )
     ]
@@ -149,22 +181,56 @@ def collective_calls(
     calls["kind"] = kind_of[alike.index]
     calls["step"] = steps.at_host_time(issued)
     calls["size"] = np.where(size == NONE, NONE, size // pieces)
-    calls["end"] = ends(events, rows)
+    calls["end"] = events.ends(rows)
     calls["duration"] = events.duration[rows]
+    calls["hidden"] = computing.time_during(events, rows)
 
+    order = np.lexsort((events.start[rows], issued))
+    calls, event_ids = calls[order], event_ids[order]
+    direct = np.flatnonzero(np.array([key[0] in POINT_TO_POINT for key in kinds])[calls["kind"]])
+    at = order[direct]
+    routes = routes_of(events, rows[at], issued[at], keys[-1][at])
+    routes["call"] = direct[routes["call"]]
+    call_kinds = _kinds(kinds, calls, event_ids)
+    slowest = _slowest(call_kinds, calls, event_ids, steps)
+    return Calls(call_kinds, calls, routes, slowest, event_ids)
+
+
+def _kinds(keys: list[_KindKey], calls: NDArray[np.void], event_ids: Indices) -> list[CallKind]:
     by_kind = Groups(calls["kind"])
-    totals = (by_kind.counts, by_kind.sum(calls["size"]), by_kind.sum(calls["duration"]))
+    sizes, totals = by_kind.sum(calls["size"]), by_kind.sum(calls["duration"])
+    longest = by_kind.largest(calls["duration"])
     return [
         CallKind(
             name=name,
             group=group,
             group_size=group_size,
             size_class=size_class,
-            calls=count,
-            size_bytes=None if size_class is None else size_bytes,
-            total_ns=total_ns,
+            calls=int(by_kind.counts[kind]),
+            size_bytes=None if size_class is None else int(sizes[kind]),
+            total_ns=int(totals[kind]),
+            longest_ns=int(calls["duration"][longest[kind]]),
+            longest_event=int(event_ids[longest[kind]]),
         )
-        for (name, group, group_size, size_class), count, size_bytes, total_ns in zip(
-            kinds, *(column.tolist() for column in totals), strict=True
+        for kind, (name, group, group_size, size_class) in enumerate(keys)
+    ]
+
+
+def _slowest(
+    kinds: list[CallKind], calls: NDArray[np.void], event_ids: Indices, steps: Steps
+) -> list[SlowCall]:
+    positions = np.argsort(-calls["duration"], kind="stable")[:KEPT_SLOWEST]
+    return [
+        SlowCall(
+            name=kinds[kind].name,
+            step=None if step == NONE else steps.names[step][-100:],
+            size_bytes=None if size == NONE else size,
+            duration_ns=duration,
+            hidden_ns=hidden,
+            event=int(event_ids[position]),
+            position=position,
         )
-    ], calls[np.lexsort((events.start[rows], issued))]
+        for position, (kind, step, size, _, duration, hidden) in zip(
+            positions.tolist(), calls[positions].tolist(), strict=True
+        )
+    ]

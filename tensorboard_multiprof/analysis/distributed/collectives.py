@@ -1,4 +1,4 @@
-"""The table of collectives: time, waiting and bandwidth, by kind and by size."""
+"""Tables of collectives: time, waiting and bandwidth by kind and size, and the longest calls."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.distributed.matching import Matching
-from tensorboard_multiprof.analysis.distributed.names import bus_factor
 from tensorboard_multiprof.analysis.distributed.roster import Member
-from tensorboard_multiprof.analysis.groups import sum_by
+from tensorboard_multiprof.analysis.distributed.summary import KEPT_SLOWEST
+from tensorboard_multiprof.knowledge.collectives import bus_factor
 from tensorboard_multiprof.model import NONE
 
 
@@ -31,6 +32,27 @@ class CollectiveRow(msgspec.Struct, kw_only=True):
     algorithm_bytes_per_second: float | None
     """Over the transfer time of matched calls or, with none, over the time with waiting."""
     bus_bytes_per_second: float | None
+    link: str
+    """The id of the profile that holds its longest call."""
+    longest_event: int
+
+
+class SlowestRow(msgspec.Struct, kw_only=True):
+    """One call on one rank."""
+
+    name: str
+    rank: int | None
+    worker: str
+    step: str | None
+    size_bytes: int | None
+    duration_ns: int
+    waiting_ns: int | None
+    """None unless it was matched."""
+    exposed_ns: int
+    """The time for which no compute ran beside it."""
+    link: str
+    """The id of its profile."""
+    event: int
 
 
 @dataclass
@@ -46,6 +68,8 @@ class _Totals:
     transfer_ns: int = 0
     matched_bytes: int = 0
     sized_transfer_ns: int = 0
+    longest: tuple[int, str, int] = (NONE, "", NONE)
+    """Its duration, profile and event."""
 
     def row(self, name: str, group_size: int | None) -> CollectiveRow:
         ranks = len(self.members)
@@ -67,6 +91,8 @@ class _Totals:
             matched_share=self.matched_calls / self.calls,
             algorithm_bytes_per_second=bandwidth,
             bus_bytes_per_second=bandwidth * factor if bandwidth and factor else None,
+            link=self.longest[1],
+            longest_event=self.longest[2],
         )
 
 
@@ -88,6 +114,8 @@ def collective_rows(
                 targets.append(by_size[kind.name, kind.group_size, kind.size_class])
             for totals in targets:
                 totals.members.add(index)
+                longest = kind.longest_ns, member.info.id, kind.longest_event
+                totals.longest = max(totals.longest, longest)
                 totals.calls += kind.calls
                 totals.total_ns += kind.total_ns
                 totals.matched_calls += count
@@ -107,3 +135,26 @@ def collective_rows(
         longest_first([totals.row(*key) for key, totals in whole.items()]),
         longest_first([totals.row(*key[:2]) for key, totals in by_size.items()]),
     )
+
+
+def slowest_rows(members: list[Member], matching: Matching) -> list[SlowestRow]:
+    calls = [(call, index) for index, member in enumerate(members) for call in member.data.slowest]
+    rows = []
+    for call, index in sorted(calls, key=lambda each: -each[0].duration_ns)[:KEPT_SLOWEST]:
+        member, waits = members[index], matching.wait[index]
+        wait = int(waits[call.position]) if call.position < len(waits) else NONE
+        rows.append(
+            SlowestRow(
+                name=call.name,
+                rank=member.rank,
+                worker=member.worker,
+                step=call.step,
+                size_bytes=call.size_bytes,
+                duration_ns=call.duration_ns,
+                waiting_ns=None if wait == NONE else wait,
+                exposed_ns=call.duration_ns - call.hidden_ns,
+                link=member.info.id,
+                event=call.event,
+            )
+        )
+    return rows

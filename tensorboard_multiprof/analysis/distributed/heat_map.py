@@ -10,10 +10,10 @@ import numpy as np
 from tensorboard_multiprof.analysis.distributed.matching import Matching
 from tensorboard_multiprof.analysis.distributed.roster import Member
 from tensorboard_multiprof.analysis.distributed.summary import KEPT_STEPS, USES
-from tensorboard_multiprof.model import NONE, Times
+from tensorboard_multiprof.model import NONE, Int64s, Times
 
 _CELLS = 16_384
-_FEWEST_COLUMNS = 8
+_MIN_COLUMNS = 8
 
 Cells = list[list[int | None]]
 
@@ -31,6 +31,9 @@ class HeatMap(msgspec.Struct, kw_only=True):
     exposed_communication_ns: Cells
     idle_ns: Cells
     waiting_ns: Cells
+    start_ns: Cells
+    """When the column's steps begin, in the time of that rank's own profile."""
+    span_ns: Cells
 
 
 def _step_order(members: list[Member]) -> list[str]:
@@ -46,17 +49,22 @@ def _step_order(members: list[Member]) -> list[str]:
 
 def _waiting_by_step(index: int, steps: int, matching: Matching) -> Times:
     matched = matching.comparable(index)
-    calls, wait = matching.calls[index][matched], matching.wait[index][matched]
-    start = calls["end"] - calls["duration"]
-    order = np.argsort(start)
-    start, end, step = start[order], (start + wait)[order], calls["step"][order]
-    # Where calls wait side by side, each instant counts once.
-    reached = np.append(0, np.maximum.accumulate(end))[:-1]
+    step = matching.calls[index]["step"][matched]
     # The entry past the last step takes the calls outside any step.
     waiting = np.full(steps + 1, NONE, np.int64)
     waiting[step] = 0
-    np.add.at(waiting, step, np.maximum(end - np.maximum(start, reached), 0))
+    np.add.at(waiting, step, matching.waiting(index, matched))
     return waiting[:steps]
+
+
+def _windows(member: Member, column: Int64s) -> dict[int, tuple[int, int]]:
+    """For each column that holds steps of this rank, their start and the time that they span."""
+    windows: dict[int, tuple[int, int]] = {}
+    steps = np.stack([column, member.data.step_starts(), member.data.steps()[:, 0]], axis=1)
+    for at, start, duration in steps.tolist():
+        first = windows[at][0] if at in windows else start
+        windows[at] = first, start + duration - first
+    return windows
 
 
 def heat_map(members: list[Member], matching: Matching) -> HeatMap | None:
@@ -64,10 +72,12 @@ def heat_map(members: list[Member], matching: Matching) -> HeatMap | None:
     names = every_name[:KEPT_STEPS]
     if not names:
         return None
-    width = math.ceil(len(names) / max(_FEWEST_COLUMNS, _CELLS // len(members)))
+    width = math.ceil(len(names) / max(_MIN_COLUMNS, _CELLS // len(members)))
     runs = [names[first : first + width] for first in range(0, len(names), width)]
     column_of = {name: place // width for place, name in enumerate(names)}
     tables: dict[str, Cells] = {use: [] for use in (*USES, "waiting")}
+    starts: Cells = []
+    spans: Cells = []
     for index, member in enumerate(members):
         column = np.array([column_of.get(name, NONE) for name in member.data.step_names], np.int64)
         values = [*member.data.steps().T, _waiting_by_step(index, len(column), matching)]
@@ -78,6 +88,9 @@ def heat_map(members: list[Member], matching: Matching) -> HeatMap | None:
             counts = np.bincount(column[known], minlength=len(runs)).tolist()
             sums = np.bincount(column[known], value[known], len(runs)).tolist()
             table.append([round(s / n) if n else None for s, n in zip(sums, counts, strict=True)])
+        windows = _windows(member, column)
+        starts.append([windows[at][0] if at in windows else None for at in range(len(runs))])
+        spans.append([windows[at][1] if at in windows else None for at in range(len(runs))])
     most = max(len(every_name), *(member.data.step_count for member in members))
     return HeatMap(
         columns=[run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs],
@@ -89,4 +102,6 @@ def heat_map(members: list[Member], matching: Matching) -> HeatMap | None:
         exposed_communication_ns=tables["exposed"],
         idle_ns=tables["idle"],
         waiting_ns=tables["waiting"],
+        start_ns=starts,
+        span_ns=spans,
     )

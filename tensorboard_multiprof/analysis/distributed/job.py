@@ -6,16 +6,24 @@ from statistics import fmean
 
 import msgspec
 
-from tensorboard_multiprof.analysis.base import Part, Result
-from tensorboard_multiprof.analysis.distributed.collectives import CollectiveRow, collective_rows
+from tensorboard_multiprof.analysis.core.view import Part, Result, combined_view
+from tensorboard_multiprof.analysis.distributed.collectives import (
+    CollectiveRow,
+    SlowestRow,
+    collective_rows,
+    slowest_rows,
+)
 from tensorboard_multiprof.analysis.distributed.heat_map import HeatMap, heat_map
-from tensorboard_multiprof.analysis.distributed.matching import Matching, match
+from tensorboard_multiprof.analysis.distributed.imbalance import Imbalance
+from tensorboard_multiprof.analysis.distributed.matching import Matching
+from tensorboard_multiprof.analysis.distributed.per_rank import rank_summary
 from tensorboard_multiprof.analysis.distributed.roster import Member, Roster, roster_of
-from tensorboard_multiprof.analysis.distributed.straggler import Straggler, records_of, straggler_of
+from tensorboard_multiprof.analysis.distributed.straggler import Straggler
 from tensorboard_multiprof.analysis.distributed.summary import RankSummary
-from tensorboard_multiprof.analysis.steps import StepParameters
+from tensorboard_multiprof.analysis.distributed.waiting import Waiting, waiting_in
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.model import NONE
-from tensorboard_multiprof.units import counted, format_duration, format_share
 
 
 class RankRow(msgspec.Struct, kw_only=True):
@@ -54,11 +62,15 @@ class Distributed(Result, kw_only=True):
     rows: list[RankRow] = msgspec.field(default_factory=list)
     collectives: list[CollectiveRow] = msgspec.field(default_factory=list)
     collectives_by_size: list[CollectiveRow] = msgspec.field(default_factory=list)
+    slowest: list[SlowestRow] = msgspec.field(default_factory=list)
     straggler: int | None = None
     straggler_evidence: Straggler | None = None
+    imbalance: Imbalance | None = None
     world_size: int | None = None
     backend: str | None = None
     typical: MeanStep | None = None
+    typical_by_rank: list[MeanStep] = msgspec.field(default_factory=list)
+    """For each of `rows`, its part in `typical`."""
     heat_map: HeatMap | None = None
 
 
@@ -77,12 +89,11 @@ def _row(index: int, member: Member, matching: Matching) -> RankRow:
         exposed_communication_ns=exposed,
         copy_ns=copy if data.on_device else None,
         idle_ns=idle,
-        waiting_ns=matching.waiting(index, matched).length if matched.any() else None,
+        waiting_ns=int(matching.waiting(index, matched).sum()) if matched.any() else None,
     )
 
 
-def _mean_step(members: list[Member]) -> MeanStep:
-    of_steps = all(member.data.step_count for member in members)
+def _mean_step(members: list[Member], of_steps: bool) -> MeanStep:
     on_device = any(member.data.on_device for member in members)
     times = (member.data.typical if of_steps else member.data.totals for member in members)
     duration, compute, overlapped, exposed, copy, idle = (
@@ -122,6 +133,19 @@ def _no_straggler(roster: Roster, judged: int) -> str:
     return "No rank stands out as a straggler."
 
 
+def _verdict(waiting: Waiting) -> str:
+    if waiting.straggler:
+        return waiting.straggler.message
+    verdict = _no_straggler(waiting.roster, len(waiting.ranks))
+    return f"{waiting.imbalance.message} {verdict}" if waiting.imbalance else verdict
+
+
+@combined_view(
+    "distributed",
+    "Communication per rank and collective, and the rank that the others wait for",
+    part=rank_summary,
+    scope="run",
+)
 def distributed(parts: list[Part[RankSummary]], parameters: StepParameters) -> Distributed:
     roster = roster_of(parts)
     members = roster.members
@@ -129,22 +153,24 @@ def distributed(parts: list[Part[RankSummary]], parameters: StepParameters) -> D
     if not members:
         absent = summaries[0].absent if summaries else None
         return Distributed(absent=absent, warnings=roster.warnings)
-    matching = match(members)
-    records = records_of(roster, matching)
-    straggler = straggler_of(roster, matching, records)
-    verdict = straggler.message if straggler else _no_straggler(roster, len(records))
+    waiting = waiting_in(roster)
+    matching, straggler = waiting.matching, waiting.straggler
     collectives, by_size = collective_rows(members, matching)
-    typical = _mean_step(members)
+    of_steps = all(member.data.step_count for member in members)
+    typical = _mean_step(members, of_steps)
     return Distributed(
-        headline=f"{_cost(typical, len(members))} {verdict}",
+        headline=f"{_cost(typical, len(members))} {_verdict(waiting)}",
         rows=[_row(index, member, matching) for index, member in enumerate(members)],
         collectives=collectives,
         collectives_by_size=by_size,
+        slowest=slowest_rows(members, matching),
+        imbalance=waiting.imbalance,
         straggler=straggler.rank if straggler else None,
         straggler_evidence=straggler,
         world_size=roster.world_size,
         backend=next((summary.backend for summary in summaries if summary.backend), None),
         typical=typical,
+        typical_by_rank=[_mean_step([member], of_steps) for member in members],
         heat_map=heat_map(members, matching),
         warnings=roster.warnings + matching.warnings,
     )

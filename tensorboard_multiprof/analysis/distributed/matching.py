@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorboard_multiprof.analysis.distributed import names
-from tensorboard_multiprof.analysis.distributed.pairing import Sequence, pair_up
-from tensorboard_multiprof.analysis.distributed.roster import Member, some_of
-from tensorboard_multiprof.analysis.intervals import Intervals
+from tensorboard_multiprof.analysis.distributed.channels import Channel, channels_of
+from tensorboard_multiprof.analysis.distributed.pairing import CallSequence, pair_up
+from tensorboard_multiprof.analysis.distributed.roster import Member, Roster, short_list
+from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.units import format_share
+from tensorboard_multiprof.knowledge.collectives import (
+    POINT_TO_POINT,
+    SAME_SIZE_EVERYWHERE,
+    SYNCHRONISING,
+)
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Notice, Times
-from tensorboard_multiprof.units import format_share
 
 _ABSENT = np.iinfo(np.int64).max
 
@@ -30,6 +36,8 @@ class Group:
     """The shortest time that any rank took. The rank that comes last does not wait."""
     usual_wait: Times
     """The median of the ranks' waits; of two in the middle, the longer."""
+    is_direct: bool = False
+    """It is two ranks, with the sends and receives between them."""
 
 
 @dataclass(frozen=True)
@@ -38,38 +46,49 @@ class Matching:
     """For each member."""
     wait: list[Times]
     """For each of those calls, or NONE if it has no match."""
+    tried: list[Flags]
+    """For each of those calls, whether a rank that should hold its match was recorded."""
     groups: list[Group]
     warnings: list[Notice]
 
     def comparable(self, member: int) -> Flags:
-        """Its matched calls, but for steps that lack a match which other steps have."""
+        """Its matched calls, leaving out steps in which a usually matched collective is not."""
         calls, matched = self.calls[member], self.wait[member] != NONE
-        lost = ~matched & np.isin(calls["kind"], calls["kind"][matched]) & (calls["step"] != NONE)
+        lost = self.tried[member] & ~matched & (calls["step"] != NONE)
+        lost &= np.isin(calls["kind"], calls["kind"][matched])
         whole: Flags = matched & ~np.isin(calls["step"], calls["step"][lost])
         return whole
 
-    def waiting(self, member: int, among: Flags | Indices) -> Intervals:
-        """When a member waited in these matched calls. Calls may run side by side."""
-        calls = self.calls[member]
-        start = calls["end"][among] - calls["duration"][among]
-        return Intervals.covering(start, start + self.wait[member][among])
+    def waiting(self, member: int, among: Flags | Indices, *, exposed: bool = False) -> Times:
+        """The wait in each of these matched calls. An instant that several share counts once.
+
+        With `exposed`, without the time that compute hides, which is taken to come first.
+        """
+        calls = self.calls[member][among]
+        start = calls["end"] - calls["duration"]
+        end = start + self.wait[member][among]
+        start = start + exposed * calls["hidden"]
+        order = np.argsort(start, kind="stable")
+        start[order] = np.maximum(
+            start[order], np.maximum.accumulate(np.append(0, end[order]))[:-1]
+        )
+        waits: Times = np.maximum(end - start, 0)
+        return waits
 
 
-class _Numbers(dict[str, int]):
-    def __missing__(self, key: str) -> int:
-        return self.setdefault(key, len(self))
-
-
-def _sequence(member: Member, calls: NDArray[Any], position: Int64s, numbers: _Numbers) -> Sequence:
-    kinds, calls = member.data.kinds, calls[position]
-    name = np.array([numbers[kind.name] for kind in kinds])[calls["kind"]]
-    sized = np.array([kind.name in names.SAME_SIZE_EVERYWHERE for kind in kinds])[calls["kind"]]
-    step = np.array([*(numbers[step] for step in member.data.step_names), NONE])
-    return Sequence(
+def _sequence(
+    member: Member, calls: NDArray[Any], position: Int64s, numbers: Interner[str]
+) -> CallSequence:
+    data, calls = member.data, calls[position]
+    name = np.array([numbers[kind.name] for kind in data.kinds])[calls["kind"]]
+    size = np.where(data.named(calls, SAME_SIZE_EVERYWHERE), calls["size"] + 1, 0)
+    # Inferred steps need not begin at the same call on every rank.
+    steps = [NONE if data.steps_inferred else numbers[step] for step in data.step_names]
+    return CallSequence(
         position=position,
-        signature=name << 44 | np.where(sized, calls["size"] + 1, 0),
-        step=step[calls["step"]],
-        synchronising=np.array([kind.name in names.SYNCHRONISING for kind in kinds])[calls["kind"]],
+        signature=np.where(data.named(calls, POINT_TO_POINT), 0, name << 44 | size),
+        step=np.array([*steps, NONE])[calls["step"]],
+        synchronising=data.named(calls, SYNCHRONISING),
         end=calls["end"],
         duration=calls["duration"],
     )
@@ -81,7 +100,7 @@ def _calls_by_group(
     groups: defaultdict[str | None, dict[int, Flags]] = defaultdict(dict)
     for index, member in enumerate(members):
         kinds = member.data.kinds
-        shared = np.array([kind.name not in names.POINT_TO_POINT for kind in kinds])
+        shared = np.array([kind.name not in POINT_TO_POINT for kind in kinds])
         for group in dict.fromkeys(kind.group for kind in kinds):
             own = (shared & [kind.group == group for kind in kinds])[calls[index]["kind"]]
             if own.any():
@@ -92,9 +111,9 @@ def _calls_by_group(
 def _match_group(
     members: list[Member], calls: list[NDArray[np.void]], own: dict[int, Flags]
 ) -> Group:
-    numbers = _Numbers()
+    numbers = Interner[str]()
 
-    def sequence(index: int) -> Sequence:
+    def sequence(index: int) -> CallSequence:
         return _sequence(members[index], calls[index], np.flatnonzero(own[index]), numbers)
 
     # Each rank is paired with one that has the usual number of calls.
@@ -118,39 +137,86 @@ def _match_group(
     return Group(list(own), position[:, shared], transfer, usual_wait)
 
 
-def match(members: list[Member]) -> Matching:
-    calls = [member.data.calls() for member in members]
-    wait = [np.full(len(each), NONE, np.int64) for each in calls]
-    groups, warnings, tried, matched = [], [], 0, 0
-    lacking: dict[str, None] = {}
+def _match_pair(
+    members: list[Member],
+    calls: list[NDArray[np.void]],
+    pair: tuple[int, int],
+    channels: dict[tuple[int, int], Channel],
+) -> Group:
+    forth, back = channels[pair], channels[pair[::-1]]
+    numbers, found = Interner[str](), [np.empty((2, 0), np.int64)]
+    for ours, theirs in ((forth.sent, forth.received), (back.received, back.sent)):
+        one = _sequence(members[pair[0]], calls[pair[0]], ours, numbers)
+        other = _sequence(members[pair[1]], calls[pair[1]], theirs, numbers)
+        if len(one) and len(other) and (pairs := pair_up(one, other)):
+            found.append(np.stack([ours[pairs[0]], theirs[pairs[1]]]))
+    # A batch that both sends and receives is found in each direction.
+    position = np.unique(np.hstack(found), axis=1).astype(np.int32)
+    duration = np.sort([calls[i]["duration"][at] for i, at in zip(pair, position, strict=True)], 0)
+    return Group(list(pair), position, duration[0], duration[1] - duration[0], is_direct=True)
+
+
+def _groups(
+    roster: Roster, calls: list[NDArray[np.void]], warnings: list[Notice]
+) -> Iterator[tuple[Group, list[Int64s]]]:
+    """Each group, with the calls of each of its members that should have a match in it."""
+    members = roster.members
     for name, own in _calls_by_group(members, calls).items():
         group = _match_group(members, calls, own)
-        for index, position in zip(group.members, group.position, strict=True):
+        yield group, [np.flatnonzero(flags) for flags in own.values()]
+        sizes = {k.group_size for i in own for k in members[i].data.kinds if k.group is None}
+        if len(group.transfer) and name is None and len(own) > 2 and sizes != {len(own)}:
+            message = (
+                "The process group of some collectives is not recorded. Their order and "
+                "timing fit one group of all the ranks, so they are matched as one."
+            )
+            warnings.append(Notice("group-unknown", message))
+    channels, unrouted = channels_of(roster, calls)
+    for pair in (pair for pair in channels if pair[0] < pair[1]):
+        forth, back = channels[pair], channels[pair[::-1]]
+        expected = [np.union1d(forth.sent, back.received), np.union1d(forth.received, back.sent)]
+        yield _match_pair(members, calls, pair, channels), expected
+    if len(members) > 1 and any(flags.any() for flags in unrouted):
+        message = (
+            "Some sends and receives do not record the rank at their other end, so their waiting "
+            "is not measured. A torch trace tells it with `record_shapes=True`."
+        )
+        warnings.append(Notice("collectives-unmatched", message))
+
+
+def match(roster: Roster) -> Matching:
+    members = roster.members
+    calls = [member.data.calls() for member in members]
+    wait = [np.full(len(each), NONE, np.int64) for each in calls]
+    tried = [np.zeros(len(each), bool) for each in calls]
+    groups: list[Group] = []
+    warnings: list[Notice] = []
+    lacking: dict[str, None] = {}
+    for group, expected in _groups(roster, calls, warnings):
+        for index, position, own in zip(group.members, group.position, expected, strict=True):
             found = position != NONE
             duration = calls[index]["duration"][position[found]]
-            wait[index][position[found]] = duration - group.transfer[found]
-            tried, matched = tried + int(own[index].sum()), matched + len(duration)
-            if len(duration) < max(own[index].sum(), len(position)):
+            # A batch for several peers waits for the last of them.
+            np.maximum.at(wait[index], position[found], duration - group.transfer[found])
+            tried[index][own] = True
+            # Where ranks are paired step by step, calls outside the steps are not meant to match.
+            in_step = calls[index]["step"][own] != NONE
+            if not found.all() or not np.isin(own[in_step | ~in_step.any()], position).all():
                 lacking[members[index].label] = None
         if len(group.transfer):
             groups.append(group)
-            sizes = {k.group_size for i in own for k in members[i].data.kinds if k.group is None}
-            if name is None and len(own) > 2 and sizes != {len(own)}:
-                message = (
-                    "The process group of some collectives is not recorded. Their order and "
-                    "timing fit one group of all the ranks, so they are matched as one."
-                )
-                warnings.append(Notice("group-unknown", message))
+    matched = sum(int((each != NONE).sum()) for each in wait)
     if lacking:
+        share = matched / sum(int(each.sum()) for each in tried)
         outcome = (
-            f"Waiting is measured on the {format_share(matched / tried)} that match, among the "
+            f"Waiting is measured on the {format_share(share)} that match, among the "
             "ranks that hold them."
             if matched
             else "None could be matched with confidence, so waiting is not measured."
         )
         message = (
             "The recordings do not hold the same collectives: they differ in number, order or "
-            f"timing on {some_of(list(lacking))}. {outcome}"
+            f"timing on {short_list(list(lacking))}. {outcome}"
         )
         warnings.append(Notice("collectives-unmatched", message))
     counts = (sum(kind.calls for kind in member.data.kinds) for member in members)
@@ -160,4 +226,4 @@ def match(members: list[Member]) -> Matching:
             "Calls, bytes and times cover the whole recording."
         )
         warnings.append(Notice("collectives-sampled", message))
-    return Matching(calls, wait, groups, warnings)
+    return Matching(calls, wait, tried, groups, warnings)

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Set
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorboard_multiprof.analysis.base import Result
-from tensorboard_multiprof.model import Times
+from tensorboard_multiprof.analysis.core.view import Result
+from tensorboard_multiprof.model import Flags, Indices, Times
 
 KEPT_CALLS = 2048
 KEPT_STEPS = 256
+KEPT_SLOWEST = 10
 
 CALL = np.dtype(
-    [("kind", "<i4"), ("step", "<i4"), ("size", "<i8"), ("end", "<i8"), ("duration", "<i8")]
+    [("kind", "<i4"), ("step", "<i4")]
+    + [(name, "<i8") for name in ("size", "end", "duration", "hidden")]
 )
-"""`kind` points into `Rank.kinds`. `step` and `size`, in bytes, may be NONE."""
+"""`kind` points into `Rank.kinds`. `step` and `size`, in bytes, may be NONE. `hidden` is the time
+for which compute runs beside it."""
+ROUTE = np.dtype([("call", "<i4"), ("peer", "<i4"), ("sends", "?")])
+"""One send or receive of a call, which may have several."""
 
 USES = ("duration", "compute", "overlapped", "exposed", "copy", "idle")
 """The columns of a table of time. The first is the sum of the others."""
+EXPOSED = USES.index("exposed")
 
 
 def pack(values: NDArray[Any]) -> bytes:
@@ -40,6 +47,19 @@ class CallKind(msgspec.Struct, kw_only=True, gc=False):
     calls: int
     size_bytes: int | None
     total_ns: int
+    longest_ns: int
+    longest_event: int
+
+
+class SlowCall(msgspec.Struct, kw_only=True, gc=False):
+    name: str
+    step: str | None
+    size_bytes: int | None
+    duration_ns: int
+    hidden_ns: int
+    event: int
+    position: int
+    """Among all the rank's calls, in the order of issue."""
 
 
 class Activities(msgspec.Struct, kw_only=True):
@@ -56,20 +76,44 @@ class Rank(msgspec.Struct, kw_only=True):
     process: str | None = None
     """Set where the profile holds several."""
     on_device: bool
+    devices: int
+    """How many it communicates on."""
     totals: list[int]
     """USES, over the whole recording."""
     step_count: int
     typical: list[int]
-    """USES, in the mean step that is not cut off. Without steps, `totals`."""
+    """USES, in the mean whole step. Without steps, `totals`."""
     step_names: list[str]
+    left_out: list[int]
+    """Those of `step_names` that are not whole."""
+    steps_inferred: bool
+    packed_starts: bytes
     packed_steps: bytes
     kinds: list[CallKind]
     packed_calls: bytes
+    packed_routes: bytes
+    packed_events: bytes = b""
+    slowest: list[SlowCall]
     activities: dict[str, Activities]
 
     def steps(self) -> Times:
         """USES for each of `step_names`."""
         return np.frombuffer(zlib.decompress(self.packed_steps), "<i8").reshape(-1, len(USES))
+
+    def step_starts(self) -> Times:
+        return np.frombuffer(zlib.decompress(self.packed_starts), "<i8")
+
+    def routes(self) -> NDArray[np.void]:
+        """Of `calls`, in their order."""
+        return np.frombuffer(zlib.decompress(self.packed_routes), ROUTE)
+
+    def events(self) -> Indices:
+        """The event of each of `calls`. Only in a summary that is not bounded."""
+        return np.frombuffer(zlib.decompress(self.packed_events), "<i4")
+
+    def named(self, calls: NDArray[np.void], names: Set[str]) -> Flags:
+        flags: Flags = np.array([kind.name in names for kind in self.kinds])[calls["kind"]]
+        return flags
 
     def calls(self) -> NDArray[np.void]:
         """The first collectives, in the order in which they were issued."""

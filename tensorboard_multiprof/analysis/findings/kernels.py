@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-import re
+from functools import partial
 
 import numpy as np
 
-from tensorboard_multiprof.analysis import links
-from tensorboard_multiprof.analysis.attribution import device_work
+from tensorboard_multiprof.analysis.core import links
+from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code, kernel_code
-from tensorboard_multiprof.analysis.findings.timeline import Timeline
-from tensorboard_multiprof.analysis.kernel_families import family_of, uses_tensor_cores
-from tensorboard_multiprof.analysis.selection import of_kind, rows_where
+from tensorboard_multiprof.analysis.findings.job import job_of
+from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.common.units import format_duration, format_number, format_share
+from tensorboard_multiprof.knowledge import advice
+from tensorboard_multiprof.knowledge.kernel_families import (
+    MATRIX_FAMILIES,
+    could_use_tensor_cores,
+    family_of,
+    generation_of,
+    is_layout_transpose,
+    is_unfused_elementwise,
+    uses_tensor_cores,
+)
+from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Indices, Kind, Profile
-from tensorboard_multiprof.units import format_duration, format_number, format_share
 
-KERNEL_SHARE = 0.1
-UNFUSED_SHARE = 0.4
-LOW_OCCUPANCY = 0.25
-FEW_BLOCKS_PER_SM = 0.5
 # Where the device waits this much for the host, faster kernels only make it wait more.
 _HOST_BOUND_SHARE = 0.5
-# These keep few warps with many registers each, by design.
-_TILED_FAMILIES = ("gemm", "convolution", "attention")
-# No choice of type moves these to Tensor Cores: they are bound by memory.
-_NO_TENSOR_CORE_FORM = re.compile(r"gemv|depthwise", re.IGNORECASE)
-_DOUBLE = re.compile(r"(?<![a-z])[dz]gemm|f64|<double", re.IGNORECASE)
 _MORE_BLOCKS = "Give each launch more to do: raise the batch size, or join small calls into one."
 _MORE_WARPS = (
     "Let more warps share a multiprocessor: choose another block size, or use fewer registers and "
@@ -42,9 +44,10 @@ def _generation(profile: Profile) -> int | None:
 
 
 def misses_tensor_cores(profile: Profile, name: str) -> bool:
-    if uses_tensor_cores(name) is not False or _NO_TENSOR_CORE_FORM.search(name):
-        return False
-    return (_generation(profile) or 7) >= 7 and not name.startswith(("maxwell_", "pascal_"))
+    return (
+        could_use_tensor_cores(name)
+        and min(_generation(profile) or 7, generation_of(name) or 7) >= 7
+    )
 
 
 def tensor_core_saving(profile: Profile, time: float) -> int:
@@ -53,31 +56,13 @@ def tensor_core_saving(profile: Profile, time: float) -> int:
 
 
 def tensor_core_change(profile: Profile, name: str, others_use_them: bool = False) -> str:
-    if _DOUBLE.search(name):
-        return (
-            "This is float64. If the job allows it, compute in float32 or under `torch.autocast`."
-        )
-    sizes = "Keep channel counts and matrix sizes multiples of 8."
-    if others_use_them and family_of(name) == "convolution":
-        return (
-            "Other kernels use them, so this layer falls back to a plain one. "
-            f"{sizes} Try `channels_last` and `torch.backends.cudnn.benchmark = True`."
-        )
-    generation = _generation(profile)
-    if generation == 7 or (generation is None and name.startswith(("volta_", "turing_"))):
-        return f'Run under `torch.autocast("cuda", torch.float16)`, with a `GradScaler`. {sizes}'
-    autocast = 'Run under `torch.autocast("cuda", torch.bfloat16)`'
-    if name.startswith("Cijk_"):
-        return f"{autocast}. {sizes}"
-    tf32 = 'torch.set_float32_matmul_precision("high")'
-    if family_of(name) == "convolution":
-        tf32 = "torch.backends.cudnn.allow_tf32 = True"
-    return f"{autocast}, or allow TF32 with `{tf32}`. {sizes}"
+    generation = _generation(profile) or generation_of(name)
+    return advice.for_tensor_cores(job_of(profile), name, generation, others_use_them)
 
 
 def _kernels(timeline: Timeline) -> Indices:
     """Those whose speed matters to the step."""
-    rows = rows_where(of_kind(timeline.events, Kind.KERNEL))
+    rows = rows_where(timeline.events.of_kind(Kind.KERNEL))
     if not len(rows) or timeline.host_wait >= _HOST_BOUND_SHARE * timeline.duration:
         return rows[:0]
     return timeline.measured(rows)
@@ -90,29 +75,31 @@ def _time_alone(timeline: Timeline, rows: Indices) -> float:
 
 
 def _describe(timeline: Timeline, rows: Indices) -> str:
-    """Of the launches of one kernel."""
+    """Of the launches of one kernel. Like a finding's own time, it leaves out what overlaps."""
     work, longest = device_work(timeline.profile), timeline.longest(rows)
     owner = int(work.owner[np.searchsorted(work.rows, longest)])
     origin = "" if owner == NONE else f", for {code(timeline.name(owner))},"
-    time = format_duration(timeline.mean(int(timeline.events.duration[rows].sum())))
-    calls = timeline.often(len(rows), "call")
-    return f"{kernel_code(timeline.name(longest))}{origin} takes {time} in {calls}."
+    alone = _time_alone(timeline, rows)
+    text = f"{kernel_code(timeline.name(longest))}{origin} takes {format_duration(alone)}"
+    text += f" in {timeline.often(len(rows), 'call')}"
+    summed = timeline.mean(int(timeline.windows.time_during(timeline.events, rows).sum()))
+    if summed > 1.05 * alone:
+        text += f", or {format_duration(summed)} with what overlaps other work"
+    return f"{text}."
 
 
-def no_tensor_cores(timeline: Timeline) -> Finding | None:
+@rule
+def no_tensor_cores(timeline: Timeline, *, min_share: float = 0.1) -> Finding | None:
     events, rows = timeline.events, _kernels(timeline)
-    misses, uses = np.zeros((2, len(events.names)), bool)
-    for name in np.unique(events.name[rows]):
-        misses[name] = misses_tensor_cores(timeline.profile, events.names[name])
-        uses[name] = bool(uses_tensor_cores(events.names[name]))
-    missing = rows[misses[events.name[rows]]]
-    if (time := _time_alone(timeline, missing)) < KERNEL_SHARE * timeline.duration:
+    missing = rows[events.names_where(rows, partial(misses_tensor_cores, timeline.profile))]
+    if (time := _time_alone(timeline, missing)) < min_share * timeline.duration:
         return None
     top = timeline.of_costliest_name(missing)
     name = timeline.name(top[0])
-    using = timeline.mean(int(events.duration[rows[uses[events.name[rows]]]].sum()))
+    using = _time_alone(timeline, rows[events.names_where(rows, uses_tensor_cores)])
     return Finding(
         rule="no-tensor-cores",
+        fix=["no-tensor-cores=0.25"],
         message=f"Matrix work runs without Tensor Cores for {timeline.amount(time)}.",
         saving_ns=tensor_core_saving(timeline.profile, time),
         evidence=[
@@ -128,57 +115,81 @@ def no_tensor_cores(timeline: Timeline) -> Finding | None:
     )
 
 
-def _is_unfused(name: str) -> bool:
-    """torch's eager kernel for one operator. Those for many tensors are fused."""
-    is_eager = "at::native::" in name and "multi_tensor_apply" not in name
-    return is_eager and family_of(name) == "elementwise"
-
-
-def unfused_kernels(timeline: Timeline) -> Finding | None:
-    events, rows = timeline.events, _kernels(timeline)
-    unfused = np.zeros(len(events.names), bool)
-    for name in np.unique(events.name[rows]):
-        unfused[name] = _is_unfused(events.names[name])
-    rows = rows[unfused[events.name[rows]]]
+@rule
+def unfused_kernels(timeline: Timeline, *, min_share: float = 0.4) -> Finding | None:
+    rows = _kernels(timeline)
+    rows = rows[timeline.events.names_where(rows, is_unfused_elementwise)]
     time = _time_alone(timeline, rows)
-    if time < UNFUSED_SHARE * timeline.duration or time * timeline.count < NOISE_NS:
+    if time < min_share * timeline.duration or time * timeline.count < NOISE_NS:
         return None
     top = timeline.of_costliest_name(rows)
     return Finding(
         rule="unfused-kernels",
+        fix=["unfused-kernels=0.5"],
         message=f"Elementwise operators, each a kernel of its own, take {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=[
             f"Each of the {timeline.often(len(rows), 'call')} reads and writes whole tensors.",
             f"The largest part: {_describe(timeline, top)}",
         ],
-        change="Fuse them with `torch.compile`, or use the fused forms of norms, activations and "
-        "the optimizer. Avoid casts back and forth between types.",
+        change=advice.for_unfused(job_of(timeline.profile)),
         link=links.Link(label="Show these kernels", tab="kernel", state={"family": "elementwise"}),
     )
 
 
-def low_occupancy(timeline: Timeline) -> Finding | None:
+@rule
+def layout_transposes(timeline: Timeline, *, min_kernel_share: float = 0.05) -> Finding | None:
+    """It also holds where the device waits for the host, since each is one more launch."""
+    events = timeline.events
+    is_compute = events.of_kind(Kind.KERNEL) & ~with_role(timeline.profile, Role.COLLECTIVE_KERNEL)
+    compute = timeline.measured(rows_where(is_compute))
+    rows = compute[events.names_where(compute, is_layout_transpose)]
+    if not len(rows) or (total := events.duration[rows].sum()) < NOISE_NS:
+        return None
+    if (share := total / events.duration[compute].sum()) < min_kernel_share:
+        return None
+    time, top = _time_alone(timeline, rows), timeline.of_costliest_name(rows)
+    name = timeline.name(top[0])
+    return Finding(
+        rule="layout-transposes",
+        fix=["layout-transposes=0"],
+        message=f"Converting tensors between NCHW and NHWC takes {timeline.amount(time)}.",
+        saving_ns=round(time),
+        evidence=[
+            f"Convolutions launch {timeline.often(len(rows), 'such kernel')}, which have "
+            f"{format_share(share)} of the compute kernels' time.",
+            f"The largest part: {_describe(timeline, top)}",
+        ],
+        change=advice.for_layout(job_of(timeline.profile), name),
+        link=links.to_row("Show the kernel", "kernel", name),
+    )
+
+
+@rule
+def low_occupancy(
+    timeline: Timeline,
+    *,
+    min_share: float = 0.1,
+    min_occupancy: float = 0.25,
+    min_blocks_per_sm: float = 0.5,
+) -> Finding | None:
     events, rows = timeline.events, _kernels(timeline)
-    names = events.name[rows]
-    tiled, judged = np.zeros((2, len(events.names)), bool)
-    for name in np.unique(names):
-        family = family_of(events.names[name])
-        tiled[name], judged[name] = family in _TILED_FAMILIES, family != "communication"
+    rows = rows[~with_role(timeline.profile, Role.COLLECTIVE_KERNEL)[rows]]
+    # Matrix kernels keep few warps with many registers each, by design.
+    tiled = events.names_where(rows, lambda name: family_of(name) in MATRIX_FAMILIES)
     # torch writes an occupancy of 0 where it cannot work it out.
     launches = [(d.blocks_per_sm or None, d.occupancy or None) for d in events.detail_table]
     blocks, occupancy = np.array(launches, np.float64)[events.details[rows]].T
-    few_blocks = blocks < FEW_BLOCKS_PER_SM
-    is_low = judged[names] & (few_blocks | ~tiled[names] & (occupancy < LOW_OCCUPANCY))
+    is_low = (blocks < min_blocks_per_sm) | ~tiled & (occupancy < min_occupancy)
     if not is_low.any():
         return None
     top = timeline.of_costliest_name(rows[is_low])
     time = _time_alone(timeline, top)
-    if time < KERNEL_SHARE * timeline.duration or time * timeline.count < NOISE_NS:
+    if time < min_share * timeline.duration or time * timeline.count < NOISE_NS:
         return None
 
-    is_top = is_low & (names == events.name[top[0]])
-    used = np.where(tiled[names], blocks, np.fmin(blocks, occupancy))[is_top]
+    is_top = is_low & (events.name[rows] == events.name[top[0]])
+    used = np.where(tiled, blocks, np.fmin(blocks, occupancy))[is_top]
     mean_used = float(np.average(used, weights=events.duration[top]))
     at = int(np.flatnonzero(is_top)[events.duration[top].argmax()])
     details = events.detail_table[events.details[rows[at]]]
@@ -192,6 +203,7 @@ def low_occupancy(timeline: Timeline) -> Finding | None:
     name = timeline.name(top[0])
     return Finding(
         rule="low-occupancy",
+        fix=[f"kernel:{name}={max(mean_used, 0.5):.2g}"] if name else [],
         message=f"{kernel_code(name)} runs for {timeline.amount(time)} "
         f"on about {format_share(mean_used)} of the device.",
         saving_ns=round(time * (1 - mean_used)),

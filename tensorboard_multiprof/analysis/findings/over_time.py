@@ -2,36 +2,24 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
-from tensorboard_multiprof.analysis import links
-from tensorboard_multiprof.analysis.breakdown import CATEGORIES
-from tensorboard_multiprof.analysis.device_gaps import overlap
+from tensorboard_multiprof.analysis.core import links
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, rows_where, with_role
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code
-from tensorboard_multiprof.analysis.findings.timeline import Timeline
-from tensorboard_multiprof.analysis.groups import Groups, intern
-from tensorboard_multiprof.analysis.intervals import Intervals
-from tensorboard_multiprof.analysis.selection import ends, named, of_kind, rows_where
-from tensorboard_multiprof.analysis.step_times import whole_steps
-from tensorboard_multiprof.model import NONE, Indices, Kind, MemoryEvents
-from tensorboard_multiprof.units import counted, format_bytes, format_duration, format_number
+from tensorboard_multiprof.analysis.findings.job import job_of
+from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
+from tensorboard_multiprof.analysis.memory.ledger import Ledger, memory_ledgers
+from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES
+from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.units import counted, format_bytes, format_duration, format_number
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.knowledge.step_names import step_kind, step_size
+from tensorboard_multiprof.model import NONE, Flags, Int64s, Times
 
-GROWTH_BYTES = 256 * 1024
-GROWING_STEPS = 3
-COMPILING_SHARE = 0.01
-OUTLIER_RATIO = 1.25
-OUTLIER_DEVIATIONS = 8
-OUTLIER_SHARE = 0.05
-FEWEST_STEPS = 5
-
-_COMPILING = re.compile(r"\(dynamo_timed\)$")
-_COMPILATION = re.compile(r"(compile_inner|entire_frame_compile) \(dynamo_timed\)$")
-# The numbers are the function's, and how often it had been compiled before.
-_RECOMPILED_REGION = re.compile(r"^Torch-Compiled Region: \d+/[1-9]")
-_STEP_NUMBER = re.compile(r"#\d+$| \(\d+\)$")
-_WARM_UP = "It is the first step, so it may be warm-up: raise `warmup` in the profiler's schedule."
+_WARM_UP = "It is the first step, so it may be warm-up: let more steps pass before recording."
 _CATEGORY_WORDS = {
     "kernel": "kernels",
     "memcpy": "copies",
@@ -44,87 +32,75 @@ _CATEGORY_WORDS = {
 }
 
 
-def _kept_by(
-    timeline: Timeline, memory: MemoryEvents, rows: Indices, after: int, until: int
-) -> str | None:
+def _kept_by(timeline: Timeline, ledger: Ledger, after: int, until: int) -> str | None:
     """Names the largest block that is allocated between two instants and never released."""
-    _, last = np.unique(memory.address[rows[::-1]], return_index=True)
-    kept = rows[::-1][last]
-    kept = kept[
-        (memory.size[kept] > 0) & (memory.time[kept] > after) & (memory.time[kept] <= until)
-    ]
-    if not len(kept):
+    is_kept = (ledger.size > 0) & (ledger.partner == NONE) & ~ledger.untraced
+    kept = rows_where(is_kept & (ledger.time > after) & (ledger.time <= until))
+    if not ledger.has_addresses or not len(kept):
         return None
-    block, events = kept[memory.size[kept].argmax()], timeline.events
-    calls = rows_where(of_kind(events, Kind.OPERATOR) & (events.track == memory.track[block]))
-    time = memory.time[block]
-    calls = calls[(events.start[calls] <= time) & (time <= ends(events, calls))]
-    if not len(calls):
+    block = kept[ledger.size[kept].argmax()]
+    if (innermost := int(ledger.operator[block])) == NONE:
         return None
-    innermost = int(calls[events.duration[calls].argmin()])
     outer = timeline.operator_around(innermost)
-    is_inside = outer != NONE and timeline.name(outer).startswith("aten::")
+    is_inside = timeline.has_role(outer, Role.TENSOR_OPERATOR)
     source = timeline.source_of(innermost)
     origin = code(timeline.name(outer if is_inside else innermost))
     origin += f" at {code(source)}" if source else ""
-    return f"The largest block kept, {format_bytes(memory.size[block])}, comes from {origin}."
+    return f"The largest block kept, {format_bytes(ledger.size[block])}, comes from {origin}."
 
 
-def memory_growth(timeline: Timeline) -> Finding | None:
-    memory, steps = timeline.events.memory, timeline.steps
+@rule
+def memory_growth(
+    timeline: Timeline, *, min_bytes: int = 256 * 1024, min_steps: int = 3
+) -> Finding | None:
+    steps = timeline.steps
     # The first step is no evidence: it makes what is meant to stay, such as an optimizer's state.
-    borders = steps.host_end[whole_steps(steps)]
-    if memory is None or len(borders) <= GROWING_STEPS:
+    borders = steps.host_end[steps.whole]
+    if len(borders) <= min_steps:
         return None
-    in_order = np.argsort(memory.time, kind="stable").astype(np.int32)
-    in_order = in_order[~memory.out_of_memory[in_order]]
-    devices = Groups(memory.device_type[in_order], np.maximum(memory.device_index[in_order], NONE))
     growing = []
-    for index in range(devices.size):
-        rows = in_order[devices.index == index]
-        has_totals = (memory.allocated[rows] != NONE).all()
-        level = memory.allocated[rows] if has_totals else np.cumsum(memory.size[rows])
-        level = np.append(level[0] - memory.size[rows[0]], level)
-        growth = np.diff(level[np.searchsorted(memory.time[rows], borders, side="right")])
-        if growth.min() > 0 and np.median(growth) >= GROWTH_BYTES:
-            growing.append((growth, rows))
+    for ledger in memory_ledgers(timeline.profile):
+        growth = np.diff(ledger.allocated[np.searchsorted(ledger.time, borders, side="right")])
+        if growth.min() > 0 and np.median(growth) >= min_bytes:
+            growing.append((growth, ledger))
     if not growing:
         return None
-    growth, rows = max(growing, key=lambda each: int(each[0].sum()))
-    on_host = memory.device_type[rows[0]] == 0
-    where = "Host memory" if on_host else f"Memory on device {memory.device_index[rows[0]]}"
+    growth, ledger = max(growing, key=lambda each: int(each[0].sum()))
+    where = "Host memory" if ledger.index is None else f"Memory on device {ledger.index}"
     total = f"It rose in {len(growth):,} steps in a row, by {format_bytes(growth.sum())} in all."
-    kept = _kept_by(timeline, memory, rows, int(borders[0]), int(borders[-2]))
+    kept = _kept_by(timeline, ledger, int(borders[0]), int(borders[-2]))
+    detach = " Store `loss.detach()` in place of `loss`." * job_of(timeline.profile).trains
     return Finding(
         rule="memory-growth",
         message=f"{where} grows by {format_bytes(float(np.median(growth)))} in each step.",
         saving_ns=None,
         evidence=[total, *([kept] if kept else [])],
         change="Unless this is a cache that is meant to grow, look for tensors kept in a list or a "
-        "running total, and store `loss.detach()` in place of `loss`.",
+        f"running total.{detach}",
         link=links.Link(label="Show the memory", tab="memory"),
     )
 
 
 def _compiling(timeline: Timeline) -> Intervals:
-    return Intervals.of(timeline.events, named(timeline.events, _COMPILING, Kind.OPERATOR))
+    return Intervals.of(timeline.events, with_role(timeline.profile, Role.COMPILER_STAGE))
 
 
-def recompilation(timeline: Timeline) -> Finding | None:
+@rule
+def recompilation(timeline: Timeline, *, min_share: float = 0.01) -> Finding | None:
     events, steps = timeline.events, timeline.steps
-    rows = timeline.measured(rows_where(named(events, _COMPILATION, Kind.OPERATOR)))
+    rows = timeline.measured(rows_where(with_role(timeline.profile, Role.COMPILATION)))
     if not len(rows):
         return None
     in_steps = np.unique(steps.at_host_time(events.start[rows]))
     in_steps = in_steps[in_steps != NONE]
-    regions = rows_where(named(events, _RECOMPILED_REGION, Kind.OPERATOR))
-    regions = regions[ends(events, regions) > events.start[rows].min()]
-    time = overlap(_compiling(timeline), timeline.windows) / timeline.count
+    regions = rows_where(with_role(timeline.profile, Role.RECOMPILED_REGION))
+    regions = regions[events.ends(regions) > events.start[rows].min()]
+    time = _compiling(timeline).overlap(timeline.windows) / timeline.count
     is_warm_up = not (in_steps > 0).any() and not len(regions)
-    if is_warm_up or time < COMPILING_SHARE * timeline.duration:
+    if is_warm_up or time < min_share * timeline.duration:
         return None
     longest = timeline.longest(rows)
-    count = len(Intervals.of(events, rows).start)
+    count = len(Intervals.of(events, rows))
     where = f", in {len(in_steps):,} of {counted(len(steps), 'step')}" if len(steps) else ""
     evidence = [
         f"The recording holds {counted(count, 'compilation')}{where}; "
@@ -135,6 +111,7 @@ def recompilation(timeline: Timeline) -> Finding | None:
         evidence.append(f"{code(latest)} has been compiled more than once.")
     return Finding(
         rule="recompilation",
+        fix=["compilation=0"],
         message=f"`torch.compile` compiles again while the job runs, for {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=evidence,
@@ -144,56 +121,172 @@ def recompilation(timeline: Timeline) -> Finding | None:
     )
 
 
-def outlier_step(timeline: Timeline) -> Finding | None:
-    steps, windows = timeline.steps, timeline.windows
-    if timeline.count < FEWEST_STEPS:
+def _calls_in_steps(timeline: Timeline, chosen: Flags) -> Int64s:
+    """How many of the flagged events begin in each whole step."""
+    steps = timeline.steps
+    step = steps.at_host_time(timeline.events.start[chosen])
+    return np.bincount(step[step != NONE], minlength=len(steps))[steps.whole]
+
+
+def _like_steps(timeline: Timeline) -> tuple[list[str], Groups, Int64s]:
+    """The whole steps' names, their kinds and their sizes. Only like compares with like."""
+    names = [timeline.steps.names[index] for index in np.flatnonzero(timeline.steps.whole)]
+    sizes = np.array([step_size(name) for name in names], np.int64)
+    return names, Groups(intern(map(step_kind, names))[0]), sizes
+
+
+def _ordinary(duration: Times) -> Flags:
+    """All steps or, if several take over twice as long as all the rest, that rest."""
+    ordered = np.sort(duration)
+    # A few steps that do next to nothing are not what the job usually does.
+    fewest = max(2, len(ordered) // 4)
+    jumps = ordered[fewest:-1] / np.maximum(ordered[fewest - 1 : -2], 1)
+    return duration <= int(ordered[jumps.argmax() + fewest - 1 if jumps.max(initial=0) > 2 else -1])
+
+
+def _extra_cost(timeline: Timeline, slow: Flags, usual: Flags) -> tuple[str, str]:
+    """The category in which the slow steps lose most, and a sentence's end that says so."""
+    extra = timeline.breakdown[slow].mean(axis=0) - np.median(timeline.breakdown[usual], axis=0)
+    category = CATEGORIES[int(extra.argmax())]
+    return category, f"{format_duration(extra.max())} more on {_CATEGORY_WORDS[category]}"
+
+
+def _evaluation(timeline: Timeline, slow: Flags, usual: Flags) -> str | None:
+    """Says so if the slow steps run far more operators, but no more backward passes."""
+    calls, nodes, batches = (
+        [float(np.median(counts[steps])) for steps in (slow, usual)]
+        for role in (Role.TENSOR_OPERATOR, Role.BACKWARD_NODE, Role.LOADER)
+        for counts in [_calls_in_steps(timeline, with_role(timeline.profile, role))]
+    )
+    if calls[0] < 1.5 * calls[1] or not 0 < nodes[0] <= nodes[1]:
         return None
-    names = [steps.names[index] for index in np.flatnonzero(whole_steps(steps))]
-    # A server's steps are named by their kind and batch size, and only like compares with like.
-    kinds = Groups(intern([_STEP_NUMBER.sub("", name) for name in names])[0])
+    noun, counts = ("batches", batches) if batches[0] > batches[1] else ("operators", calls)
+    return (
+        f"It runs {counts[0]:,.0f} {noun} in place of {counts[1]:,.0f}, but no more backward "
+        "passes, as validation does."
+    )
+
+
+@rule
+def outlier_step(
+    timeline: Timeline,
+    *,
+    min_ratio: float = 1.25,
+    min_deviations: float = 8,
+    min_share: float = 0.05,
+    min_steps: int = 4,
+) -> Finding | None:
+    windows = timeline.windows
+    if timeline.count < min_steps or slowing_steps(timeline):
+        return None
+    names, kinds, sizes = _like_steps(timeline)
     duration = windows.end - windows.start
-    median = np.array(kinds.spread(duration).median)[kinds.index]
-    excess = duration - median
-    deviation = np.array(kinds.spread(np.abs(excess)).median)[kinds.index]
-    is_slow = (duration > OUTLIER_RATIO * median) & (excess > OUTLIER_DEVIATIONS * deviation)
-    is_slow &= (kinds.counts[kinds.index] >= FEWEST_STEPS) & (median > 0) & (excess >= NOISE_NS)
-    compiling = _compiling(timeline).length_within(windows.start, windows.end)
+    median, expected = np.zeros((2, len(names)))
+    is_slow = np.zeros(len(names), bool)
+    for kind in np.flatnonzero(kinds.counts >= min_steps):
+        like = np.flatnonzero(kinds.index == kind)
+        usual = like[_ordinary(duration[like])]
+        median[like] = middle = np.median(duration[usual])
+        # A server's step with more requests or tokens may take longer in proportion.
+        expected[like] = middle * np.maximum(sizes[like] / np.median(sizes[usual]), 1)
+        noise = min_deviations * np.median(np.abs(duration[usual] - middle))
+        least = np.maximum((min_ratio - 1) * expected[like], max(noise, NOISE_NS))
+        is_slow[like] = (duration[like] - expected[like] > least) & (middle > 0)
+    excess = duration - expected
+    compiling = _compiling(timeline).time_within(windows.start, windows.end)
     if recompilation(timeline) is not None:
         is_slow &= 2 * compiling < excess
+    updates = _calls_in_steps(timeline, with_role(timeline.profile, Role.OPTIMIZER_STEP))
+    if not updates[~is_slow].any():
+        # Gradients are accumulated, and the step that applies them has more to do.
+        is_slow &= updates == 0
     time = float(excess[is_slow].sum()) / timeline.count
-    if time < OUTLIER_SHARE * timeline.duration:
+    if time < min_share * timeline.duration:
         return None
 
     worst = int(np.where(is_slow, excess, 0).argmax())
-    usual = np.median(timeline.breakdown[kinds.index == kinds.index[worst]], axis=0)
-    extra = timeline.breakdown[worst] - usual
-    category = CATEGORIES[int(extra.argmax())]
+    only, others = np.arange(len(names)) == worst, (kinds.index == kinds.index[worst]) & ~is_slow
+    category, extra = _extra_cost(timeline, only, others)
     if 2 * compiling[worst] >= excess[worst]:
-        cause = f"It spends {format_duration(compiling[worst])} compiling."
-    else:
-        more = format_duration(extra.max())
-        cause = f"It spends {more} more than usual on {_CATEGORY_WORDS[category]}."
-    evidence = [cause, f"{int(is_slow.sum()):,} of {timeline.count:,} steps stand out in this way."]
-    if is_slow.sum() == 1:
-        evidence[1] = f"It is the only such step among {timeline.count:,}."
-    if category == "dataloader":
-        change = (
-            "Look for a new epoch or slow files. "
-            "Try `persistent_workers=True` and a larger `prefetch_factor`."
-        )
+        extra = f"{format_duration(compiling[worst])} compiling"
+    evidence = [f"It spends {extra}.", f"It is the only such step among {timeline.count:,}."]
+    if (count := int(is_slow.sum())) > 1:
+        evidence[1] = f"{count:,} of {timeline.count:,} steps stand out in this way."
+    if evaluation := _evaluation(timeline, only, others):
+        evidence.insert(0, evaluation)
+        change = "Validate less often or on fewer batches, or with larger batches."
+    elif category == "dataloader":
+        change = "Look for a new epoch or slow files."
+        if job_of(timeline.profile).has(Role.LOADER_WITH_WORKERS):
+            change += " Try `persistent_workers=True` and a larger `prefetch_factor`."
     else:
         change = (
             "Compare with the steps around. Look for work that comes only now and then: logging, "
             "checkpoints, garbage collection, a new input shape, or other jobs on the machine."
         )
-    if worst == 0:
-        change = _WARM_UP if is_slow.sum() == 1 else f"{_WARM_UP} As for the others: {change}"
+    if worst == 0 and not evaluation:
+        change = _WARM_UP if count == 1 else f"{_WARM_UP} As for the others: {change}"
     return Finding(
         rule="outlier-step",
+        fix=["no-outliers"],
         message=f"{code(names[worst])} takes {format_duration(duration[worst])}, "
-        f"{format_number(duration[worst] / median[worst])} times the median step.",
+        f"{format_number(duration[worst] / median[worst])} times the usual step.",
         saving_ns=round(time),
         evidence=evidence,
         change=change,
         link=links.to_window("Show the step", int(windows.start[worst]), int(windows.end[worst])),
+    )
+
+
+def _rises(values: Times, min_z: float) -> bool:
+    """The Mann-Kendall test, on the medians of at most 64 stretches."""
+    sample = np.array([np.median(part) for part in np.array_split(values, min(len(values), 64))])
+    score, n = np.triu(np.sign(sample[None, :] - sample[:, None])).sum(), len(sample)
+    return bool(score >= min_z * np.sqrt(n * (n - 1) * (2 * n + 5) / 18))
+
+
+@rule
+def slowing_steps(
+    timeline: Timeline, *, min_ratio: float = 1.5, min_z: float = 1.9, min_steps: int = 4
+) -> Finding | None:
+    windows, events = timeline.windows, timeline.events
+    if timeline.count < min_steps:
+        return None
+    names, kinds, sizes = _like_steps(timeline)
+    like = np.flatnonzero(kinds.index == kinds.counts.argmax())
+    duration = windows.end - windows.start
+    early, late = np.zeros((2, len(names)), bool)
+    part = max(len(like) // 4, 2)
+    early[like[:part]], late[like[-part:]] = True, True
+    first, last = (float(np.median(duration[steps])) for steps in (early, late))
+    allowed = first * max(np.median(sizes[late]) / np.median(sizes[early]), 1)
+    if len(like) < min_steps or last < max(min_ratio * allowed, first + NOISE_NS):
+        return None
+    # The least of the late steps, so that one outlier at the end is no trend.
+    if duration[late].min() < 1.25 * allowed or not _rises(duration[like], min_z):
+        return None
+
+    calls = _calls_in_steps(timeline, events.of_kind(*HOST_CALLS))
+    before, after = (float(np.median(calls[steps])) for steps in (early, late))
+    evidence = [f"The late steps spend {_extra_cost(timeline, late, early)[1]} than the early."]
+    if after > 1.1 * before:
+        evidence.append(f"They make {after:,.0f} calls in place of {before:,.0f}.")
+        change = "Look for a list, a cache or an autograd graph that each step adds to."
+    else:
+        evidence.append("They make no more calls, so the same calls take longer.")
+        change = "See whether inputs grow from step to step, or the machine throttles or swaps."
+        if not timeline.devices and job_of(timeline.profile).is_torch:
+            change += " Denormal numbers slow a CPU too: try `torch.set_flush_denormal(True)`."
+    worst = int(like[duration[like].argmax()])
+    return Finding(
+        rule="slowing-steps",
+        fix=["no-slowdown"],
+        message=f"Steps grow from {format_duration(duration[like[0]])} to "
+        f"{format_duration(duration[worst])} as the job runs.",
+        saving_ns=round(np.maximum(duration[like] - first, 0).sum() / timeline.count),
+        evidence=evidence,
+        change=change,
+        link=links.to_window(
+            "Show a late step", int(windows.start[worst]), int(windows.end[worst])
+        ),
     )

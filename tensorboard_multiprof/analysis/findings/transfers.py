@@ -2,47 +2,33 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
-from tensorboard_multiprof.analysis import links
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.dataloading import WORKER_WAIT
-from tensorboard_multiprof.analysis.device_gaps import DeviceGaps, is_pageable, overlap, without
+from tensorboard_multiprof.analysis.core import links
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import rows_where, take, with_role
 from tensorboard_multiprof.analysis.findings.finding import Finding, code
-from tensorboard_multiprof.analysis.findings.timeline import Timeline
-from tensorboard_multiprof.analysis.frames import frame_tree
-from tensorboard_multiprof.analysis.groups import Groups
-from tensorboard_multiprof.analysis.intervals import Intervals
-from tensorboard_multiprof.analysis.nesting import call_tree
-from tensorboard_multiprof.analysis.selection import ends, named, of_kind, rows_where
-from tensorboard_multiprof.model import NONE, Indices, Kind, Times
-from tensorboard_multiprof.units import format_bytes, format_duration, format_number
+from tensorboard_multiprof.analysis.findings.job import job_of
+from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.device_gaps import DeviceGaps, is_pageable
+from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
+from tensorboard_multiprof.analysis.structure.nesting import call_tree
+from tensorboard_multiprof.common.units import format_bytes, format_duration, format_number
+from tensorboard_multiprof.knowledge import advice
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import NONE, Flags, Indices, Kind, Times
 
-SYNC_SHARE = 0.05
-PAGEABLE_SHARE = 0.05
-COPY_SHARE = 0.2
-
-_TO_DEVICE = re.compile(r"HtoD|H2D|Host-to-Device", re.IGNORECASE)
-_TO_HOST = re.compile(r"DtoH|D2H|Device-to-Host", re.IGNORECASE)
-_COPYING_OPERATORS = ("aten::to", "aten::_to_copy", "aten::copy_")
-_READ_LATER = (
-    "Keep the value on the device: add it up as a tensor and read it every N steps, or copy it "
-    "with `non_blocking=True` and read it a step later."
-)
-_PIN = (
-    "Copy from pinned memory without waiting: in torch, `DataLoader(…, pin_memory=True)` or "
-    "`.pin_memory()`, then `.to(device, non_blocking=True)`."
-)
+COPIES = (Kind.MEMCPY, Kind.MEMSET)
 
 
 def _origin(timeline: Timeline, call: int) -> str:
     """Such as "`aten::item` at `train.py(12): main`"."""
     operator, source = timeline.operator_around(call), timeline.source_of(call)
-    text = code(timeline.name(call))
-    if operator != NONE and timeline.name(operator).startswith("aten::"):
-        text = code(timeline.name(operator))
+    text = code(
+        timeline.name(operator if timeline.has_role(operator, Role.TENSOR_OPERATOR) else call)
+    )
     return f"{text} at {code(source)}" if source else text
 
 
@@ -57,40 +43,50 @@ def _lost_lead(timeline: Timeline, gaps: DeviceGaps) -> tuple[Indices, Times, in
     # Nothing is held up by a call after the last launch, such as the profiler's own at its end.
     launches = device_work(timeline.profile).launch
     last_launch = events.start[launches[launches != NONE]].max(initial=0)
-    calls = calls[events.start[calls] < last_launch]
+    calls = calls[events.start[calls] < min(last_launch, timeline.windows.end[-1])]
+    # Start-up is not judged.
+    calls = calls[events.ends(calls) >= timeline.windows.start[0]]
     if not len(calls):
         return calls, events.duration[calls], 0
-    calls = calls[np.argsort(ends(events, calls), kind="stable")]
-    start, end = events.start[calls], ends(events, calls)
+    calls = calls[np.argsort(events.ends(calls), kind="stable")]
+    start, end = events.start[calls], events.ends(calls)
 
-    # A host that waits for its own pageable copy is the matter of another rule.
+    # Waiting for the host's own pageable copy is counted by `pageable_copies`.
     copying = Intervals.of(events, is_pageable(timeline.events))
-    blocked = without(gaps.busy, copying).length_within(start, end)
-    workers = Intervals.of(events, named(events, WORKER_WAIT, Kind.OPERATOR))
-    idle = without(gaps.waits, workers).length_within(
-        end, np.append(end[1:], np.iinfo(np.int64).max // 2)
-    )
+    blocked = (gaps.busy - copying).time_within(start, end)
+    workers = Intervals.of(events, with_role(timeline.profile, Role.LOADER_WITH_WORKERS))
+    idle = (gaps.waits - workers).time_within(end, np.append(end[1:], np.iinfo(np.int64).max // 2))
     balance = np.cumsum(blocked - idle)
     unused_lead = balance[-1] - min(balance.min(), 0)
     return calls, blocked, int(blocked.sum() - unused_lead)
 
 
+def _pinning(timeline: Timeline, copy: int) -> str:
+    details = timeline.events.detail_table[timeline.events.details[copy]]
+    job = job_of(timeline.profile)
+    return advice.for_blocking_copy(job, timeline.name(copy), is_pageable=details.pageable)
+
+
 def _sync_change(timeline: Timeline, call: int) -> str:
-    operator = timeline.operator_around(call)
-    name = "" if operator == NONE else timeline.name(operator)
-    if name in _COPYING_OPERATORS or (
-        not name.startswith("aten::") and "Memcpy" in timeline.name(call)
-    ):
+    operator, job = timeline.operator_around(call), job_of(timeline.profile)
+    in_operator = timeline.has_role(operator, Role.TENSOR_OPERATOR)
+    is_direct_copy = not in_operator and timeline.has_role(call, Role.COPY_CALL)
+    if is_direct_copy or timeline.has_role(operator, Role.TENSOR_COPY):
         # The copy is launched by this call or, before a wait for the stream, by the one before it.
         events, work = timeline.events, device_work(timeline.profile)
-        copies = of_kind(events, Kind.MEMCPY)[work.rows] & (work.launch != NONE)
-        copies &= events.start[work.launch] <= events.start[call]
+        launched = take(events.start, work.launch)
+        copies = events.of_kind(Kind.MEMCPY)[work.rows] & (launched <= events.start[call])
+        copies &= launched >= events.start[operator if in_operator else call]
         if copies.any():
-            copy = work.rows[copies][events.start[work.launch[copies]].argmax()]
-            return _PIN if _TO_DEVICE.search(timeline.name(copy)) else _READ_LATER
-    if name in ("aten::item", "aten::_local_scalar_dense", "aten::is_nonzero"):
-        return _READ_LATER
-    if name.startswith("aten::"):
+            copy = work.rows[copies][launched[copies].argmax()]
+            if timeline.has_role(copy, Role.COPY_TO_HOST):
+                return advice.for_reading_back(job)
+            if timeline.has_role(copy, Role.COPY_TO_DEVICE):
+                return _pinning(timeline, copy)
+        return "Make the copy asynchronous, with pinned memory at any end that is on the host."
+    if timeline.has_role(operator, Role.SCALAR_READ):
+        return advice.for_reading_back(job)
+    if in_operator:
         return (
             "This operator reads a result back, such as the size of its output. Use a form with "
             "fixed shapes, like `torch.where` or a mask in place of boolean indexing."
@@ -98,37 +94,41 @@ def _sync_change(timeline: Timeline, call: int) -> str:
     return "Remove the call if it only serves timing or logging, or wait for an event a step later."
 
 
-def blocking_sync(timeline: Timeline) -> Finding | None:
+@rule
+def blocking_sync(timeline: Timeline, *, min_share: float = 0.05) -> Finding | None:
     if not timeline.devices:
         return None
     found = [_lost_lead(timeline, gaps) for gaps in timeline.devices]
     time = timeline.mean(sum(lost for _, _, lost in found))
-    if time < SYNC_SHARE * timeline.duration:
+    if time < min_share * timeline.duration:
         return None
     events = timeline.events
     calls, blocked, _ = max(found, key=lambda each: each[2])
-    parent, frame = (
-        call_tree(timeline.profile).parent[calls],
-        frame_tree(timeline.profile).frame[calls],
-    )
+    parent = call_tree(timeline.profile).parent[calls]
+    frame = enclosing_frames(timeline.profile)[calls]
     places = Groups(
         events.name[calls],
-        np.where(parent == NONE, NONE, events.name[parent]),
-        np.where(parent == NONE, NONE, events.details[parent]),
-        np.where(frame == NONE, NONE, events.name[frame]),
+        take(events.name, parent),
+        take(events.details, parent),
+        take(events.name, frame),
     )
     worst = int(places.sum(blocked).argmax())
     call, here = int(calls[places.largest(blocked)[worst]]), places.index == worst
+    there, in_all = (
+        format_duration(each.sum() / timeline.count) for each in (blocked[here], blocked)
+    )
+    waits = f"{there} {timeline.per}"
+    if there != in_all:
+        waits += f"; all blocking calls together wait for {in_all}"
     evidence = [
-        f"{code(timeline.name(call))} waits there for {format_duration(blocked[here].sum())} in "
-        f"{int(here.sum()):,} of the recording's {len(calls):,} blocking calls, "
-        f"which wait for {format_duration(blocked.sum())} together.",
+        f"{code(timeline.name(call))} waits there for {waits}.",
         "Once such a call returns, the device has nothing queued until the host launches more.",
     ]
-    if timeline.source_of(call) is None:
-        evidence.append("For the source line, record with `with_stack=True`.")
+    if timeline.source_of(call) is None and job_of(timeline.profile).is_torch:
+        evidence.append("For the source line, record with torch's `with_stack=True`.")
     return Finding(
         rule="blocking-sync",
+        fix=["no-syncs", "async-uploads"],
         message=f"{_origin(timeline, call)} makes the host wait for the device. "
         f"After such waits the device idles for {timeline.amount(time)}.",
         saving_ns=round(time),
@@ -142,10 +142,11 @@ def _copy_evidence(timeline: Timeline, copies: Indices) -> list[str]:
     events, work = timeline.events, device_work(timeline.profile)
     top = timeline.of_costliest_name(copies)
     text = f"{code(timeline.name(top[0]))} has {timeline.often(len(top), 'call')}"
+    text += " on each device" * (len(timeline.devices) > 1)
     sizes = np.array([details.size_bytes for details in events.detail_table], np.float64)
     if (size := sizes[events.details[top]].sum()) > 0:
         rate = format_number(size / events.duration[top].sum())
-        text += f", which move {format_bytes(timeline.mean(size))} at {rate} GB/s"
+        text += f", moving {format_bytes(timeline.mean(size))} at {rate} GB/s"
     launch = int(work.launch[np.searchsorted(work.rows, timeline.longest(top))])
     origin = [] if launch == NONE else [f"The longest comes from {_origin(timeline, launch)}."]
     return [f"{text}.", *origin]
@@ -153,58 +154,68 @@ def _copy_evidence(timeline: Timeline, copies: Indices) -> list[str]:
 
 def _unless_start_up(timeline: Timeline, copy: int, change: str) -> str:
     """Without steps, loading the weights looks like any other copy to the device."""
-    if len(timeline.steps) or not _TO_DEVICE.search(timeline.name(copy)):
+    if len(timeline.steps) or not timeline.has_role(copy, Role.COPY_TO_DEVICE):
         return change
     return f"{change} If this is only the model being loaded, start recording later."
 
 
-def pageable_copies(timeline: Timeline) -> Finding | None:
+@rule
+def pageable_copies(timeline: Timeline, *, min_share: float = 0.05) -> Finding | None:
     events, pageable = timeline.events, is_pageable(timeline.events)
     copies = timeline.measured(rows_where(pageable))
     if not len(copies):
         return None
     work = device_work(timeline.profile)
     staging = Intervals.of(events, work.launch[pageable[work.rows] & (work.launch != NONE)])
-    idle = timeline.mean(sum(overlap(gaps.waits, staging) for gaps in timeline.devices))
+    idle = timeline.mean(sum(gaps.waits.overlap(staging) for gaps in timeline.devices))
     time = timeline.alone(pageable) + idle
-    if time < PAGEABLE_SHARE * timeline.duration:
+    if time < min_share * timeline.duration:
         return None
     longest = timeline.longest(timeline.of_costliest_name(copies))
-    into_pinned = (
-        "Copy into a pinned buffer (`torch.empty(…, pin_memory=True)`) with `non_blocking=True`."
+    change = (
+        f"{_pinning(timeline, longest)} On a stream of its own, the copy overlaps with compute."
     )
-    change = into_pinned if _TO_HOST.search(timeline.name(longest)) else _PIN
-    change = _unless_start_up(timeline, longest, change)
     evidence = _copy_evidence(timeline, copies)
     if 4 * idle >= time:
         evidence.append(
-            f"For {format_duration(idle)} of that time the host is still preparing the copy."
+            f"Of the lost time, {format_duration(idle)} passes while the host prepares the copy."
         )
     return Finding(
         rule="pageable-copies",
+        fix=["pageable-copies=0.5", "async-uploads"],
         message=f"Copies of pageable host memory hold up the device for {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=evidence,
-        change=f"{change} On a stream of their own, such copies overlap with compute.",
+        change=_unless_start_up(timeline, longest, change),
         link=links.to_event("Show the longest copy", longest),
     )
 
 
-def exposed_copies(timeline: Timeline) -> Finding | None:
-    others = of_kind(timeline.events, Kind.MEMCPY) & ~is_pageable(timeline.events)
-    copies = timeline.measured(rows_where(others))
-    if not len(copies) or (time := timeline.alone(others)) < COPY_SHARE * timeline.duration:
-        return None
-    longest = timeline.longest(copies)
-    change = (
-        "Copy less: keep data on the device, or send a narrower type and convert it there. "
-        "Start the remaining copies early, on a stream of their own."
+def only_copying(timeline: Timeline, chosen: Flags, time: float) -> Finding:
+    """The finding on the flagged copies and memsets, which hold up the device for `time`."""
+    events, copies = timeline.events, timeline.measured(rows_where(chosen))
+    longest = timeline.longest(timeline.of_costliest_name(copies))
+    computing = events.track[events.of_kind(Kind.KERNEL, Kind.GRAPH)]
+    has_own_stream = len(computing) > 0 and events.track[longest] not in computing
+    change = advice.for_exposed_copy(
+        job_of(timeline.profile), timeline.name(longest), has_own_stream=has_own_stream
     )
+    if is_pageable(events)[longest]:
+        change = _pinning(timeline, longest)
     return Finding(
         rule="exposed-copies",
-        message=f"The device does nothing but copy for {timeline.amount(time)}.",
+        fix=["copies=0"],
+        message=f"The device copies memory and computes nothing for {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=_copy_evidence(timeline, copies),
         change=_unless_start_up(timeline, longest, change),
         link=links.to_event("Show the longest copy", longest),
     )
+
+
+@rule
+def exposed_copies(timeline: Timeline, *, min_share: float = 0.1) -> Finding | None:
+    others = timeline.events.of_kind(*COPIES) & ~is_pageable(timeline.events)
+    if not others.any() or (time := timeline.alone(others)) < min_share * timeline.duration:
+        return None
+    return only_copying(timeline, others, time)

@@ -1,67 +1,75 @@
-"""Rules on a job that waits: for data, for the host, or for other ranks."""
+"""Rules on a job that waits: for data, for the host, or for its own queue."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from tensorboard_multiprof.analysis import links, vocabulary
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.breakdown import communication_kernels
-from tensorboard_multiprof.analysis.dataloading import costliest, dataloading
-from tensorboard_multiprof.analysis.device_gaps import DeviceGaps, host_calls, overlap
+from tensorboard_multiprof.analysis.core import links
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, rows_where
 from tensorboard_multiprof.analysis.findings.finding import Finding, code, kernel_code
-from tensorboard_multiprof.analysis.findings.timeline import Timeline
-from tensorboard_multiprof.analysis.idle import NO_CALL, host_activity, time_by_innermost_call
-from tensorboard_multiprof.analysis.intervals import Intervals
-from tensorboard_multiprof.analysis.selection import named, of_kind, rows_where
-from tensorboard_multiprof.model import Kind
-from tensorboard_multiprof.units import counted, format_duration, format_share
+from tensorboard_multiprof.analysis.findings.job import job_of
+from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
+from tensorboard_multiprof.analysis.loading.dataloading import costliest, dataloading
+from tensorboard_multiprof.analysis.overview.idle import (
+    NO_CALL,
+    host_activity,
+    time_by_innermost_call,
+)
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES
+from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS, DeviceGaps
+from tensorboard_multiprof.analysis.structure.steps import host_work
+from tensorboard_multiprof.common.units import counted, format_duration, format_share
+from tensorboard_multiprof.knowledge import advice
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import Kind, Times
 
-INPUT_SHARE = 0.05
-LAUNCH_SHARE = 0.3
-QUEUED_SHARE = 0.3
-COMMUNICATION_SHARE = 0.1
 # Launching a kernel takes microseconds. A wait of this length is the host doing something else.
-_STALL_NS = 1_000_000
-_NOTABLE_PART = 0.1
+_SHORTEST_PAUSE_NS = 50_000
+NOTABLE_PART = 0.1
+_FEWER_LAUNCHES = "host=0.25"
+"""Graphs and compiling remove most of the host's work, but seldom all."""
 
 
-def input_bound(timeline: Timeline) -> Finding | None:
+@rule
+def input_bound(timeline: Timeline, *, min_share: float = 0.05) -> Finding | None:
     time = timeline.part("dataloader")
-    if time < INPUT_SHARE * timeline.duration:
+    if time < min_share * timeline.duration:
         return None
-    loading = dataloading(timeline.profile, timeline.parameters)
+    loading, job = dataloading(timeline.profile, timeline.parameters), job_of(timeline.profile)
     total = loading.total_ns or 0
-    calls = f"{counted(loading.batches or 0, 'call')} to the loader take {format_duration(total)}"
-    if 2 * (loading.worker_wait_ns or 0) > total:
-        evidence = [f"{calls}, waiting for workers that do not keep up."]
-        change = (
-            "Raise `num_workers` while cores are free and set `persistent_workers=True`. If that "
-            "is not enough, make each item cheaper: decode and resize ahead of time, or read from "
-            "faster storage."
-        )
-    else:
-        evidence = [f"{calls}, in the job's own process."]
-        change = (
-            "Load in parallel with `DataLoader(…, num_workers=4, pin_memory=True)`."
-            if timeline.devices
-            else "If cores are free, load in parallel with `DataLoader(…, num_workers=2)`. "
-            "Otherwise do the costliest transforms ahead of time, or once for each batch."
-        )
+    has_workers = 2 * (loading.worker_wait_ns or 0) > total
+    where = ", in the job's own process" if job.has(Role.DATA_LOADER) else ""
+    where = ", waiting for workers that do not keep up" if has_workers else where
+    calls = counted(loading.batches or 0, "call")
+    evidence = [
+        f"Over the whole recording, the loader takes {format_duration(total)} in {calls}{where}."
+    ]
+    change = advice.for_loading(job, has_workers=has_workers, has_device=bool(timeline.devices))
     outside = loading.outside_operators_ns or 0
     row = costliest(loading)
     is_timed = row is not None and row.kind != "operator" and row.calls is not None
     if 2 * outside > total and not is_timed:
         share = format_share(outside / total)
         evidence.append(f"{share} of that is outside operators, as in decoding or reading files.")
-    if row is not None and row.self_ns and (row.share or 0) >= _NOTABLE_PART:
-        where = " in the workers" if row.kind == "worker" else ""
+    if row is not None and row.self_ns and (row.share or 0) >= NOTABLE_PART:
+        where = " in the workers, which run in parallel," if row.kind == "worker" else ""
         what = "part" if is_timed else "recorded part"
         own = format_duration(row.self_ns)
         evidence.append(f"The costliest {what}{where} is {code(row.name)}, with {own} of its own.")
+    by_step = timeline.breakdown[:, CATEGORIES.index("dataloader")]
+    if timeline.count > 2 and by_step.max() >= (1 - NOTABLE_PART) * by_step.sum():
+        which = "the first step" if by_step.argmax() == 0 else "one step"
+        evidence.append(f"Nearly all of the lost time is in {which}.")
+        change = (
+            "Record a longer stretch to see whether it comes back, as at the start of each epoch. "
+            f"If it does: {change}"
+        )
     subject = "The device waits for data for" if timeline.devices else "Loading data takes"
     return Finding(
         rule="input-bound",
+        fix=["dataloading=0"],
         message=f"{subject} {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=evidence,
@@ -74,8 +82,8 @@ def input_bound(timeline: Timeline) -> Finding | None:
 
 def _host_meanwhile(timeline: Timeline, gaps: DeviceGaps, waits: Intervals) -> str:
     events = timeline.events
-    calls = host_calls(events, timeline.steps) & gaps.on_host
-    inside = overlap(Intervals.of(events, calls), waits) / waits.length
+    calls = host_work(timeline.profile, timeline.steps, *HOST_CALLS) & gaps.on_host
+    inside = Intervals.of(events, calls).overlap(waits) / waits.length
     if inside < 0.5:
         return f"For {format_share(1 - inside)} of the wait, the host is in no recorded call."
     by_name = time_by_innermost_call(timeline.profile, calls, waits)
@@ -88,49 +96,81 @@ def _host_meanwhile(timeline: Timeline, gaps: DeviceGaps, waits: Intervals) -> s
     )
 
 
-def launch_bound(timeline: Timeline) -> Finding | None:
+def long_pauses(timeline: Timeline, gaps: Intervals) -> Intervals:
+    """The long gaps if they make up most of the time, and otherwise none.
+
+    A gap or two in a step count as long sooner, since they are not the cost of many launches.
+    """
+    lengths = gaps.end - gaps.start
+    among_few = lengths >= np.sort(lengths)[-2 * timeline.count :][0]
+    if among_few.sum() > 2 * timeline.count:
+        among_few = lengths > lengths[among_few].min()
+    is_long = (lengths >= STALL_NS) | among_few & (lengths >= _SHORTEST_PAUSE_NS)
+    return gaps[is_long & (2 * lengths[is_long].sum() > lengths.sum())]
+
+
+def has_stalls(pauses: Intervals) -> bool:
+    return bool((pauses.end - pauses.start >= STALL_NS).any())
+
+
+def describe_pauses(pauses: Intervals, gaps: Intervals, whole: str) -> tuple[str, int, int]:
+    """Two sentences, the last without its end, and the start and end of the longest pause."""
+    at = (pauses.end - pauses.start).argmax()
+    start, end = int(pauses.start[at]), int(pauses.end[at])
+    share, count = format_share(pauses.length / gaps.length), counted(len(pauses), "pause")
+    length = f"{'The longest' if len(pauses) > 1 else 'It'} lasts {format_duration(end - start)}"
+    return f"In all, {share} of {whole} is in {count}. {length}", start, end
+
+
+def _recurrence(windows: Intervals, pauses: Intervals) -> advice.Recurrence:
+    paused = pauses.time_within(windows.start, windows.end)
+    if paused[0] > 2 * paused[1:].max(initial=0):
+        return "at first"
+    return "always" if 2 * np.sort(paused)[(len(paused) - 1) // 2] > paused.mean() else "sometimes"
+
+
+def kernel_count(timeline: Timeline) -> list[str]:
+    events, work = timeline.events, timeline.measured(device_work(timeline.profile).rows)
+    if not len(kernels := work[~np.isin(events.kind[work], (Kind.MEMCPY, Kind.MEMSET))]):
+        return []
+    usual = format_duration(float(np.median(events.duration[kernels])))
+    return [f"The device runs {timeline.often(len(kernels), 'kernel')}, with a median of {usual}."]
+
+
+def to_usual_step(timeline: Timeline) -> links.Link:
+    windows = timeline.windows
+    usual = np.argsort(windows.end - windows.start, kind="stable")[(timeline.count - 1) // 2]
+    return links.to_window("Show the gaps", int(windows.start[usual]), int(windows.end[usual]))
+
+
+@rule
+def launch_bound(timeline: Timeline, *, min_share: float = 0.3) -> Finding | None:
+    is_bound = timeline.host_wait >= min_share * timeline.duration
+    return waiting_for_host(timeline) if is_bound else None
+
+
+def waiting_for_host(timeline: Timeline) -> Finding:
     time, events = timeline.host_wait, timeline.events
-    if time < LAUNCH_SHARE * timeline.duration:
-        return None
     waits, gaps = max(
         zip(timeline.host_waits, timeline.devices, strict=True), key=lambda pair: pair[0].length
     )
-    lengths = waits.end - waits.start
-    start, end = int(waits.start[lengths.argmax()]), int(waits.end[lengths.argmax()])
-    stalls = lengths[lengths >= _STALL_NS]
-    if 2 * stalls.sum() > lengths.sum():
-        activity = host_activity(events, timeline.steps, gaps, start, end)
-        share = format_share(stalls.sum() / lengths.sum())
+    job = job_of(timeline.profile)
+    if len(pauses := long_pauses(timeline, waits)):
+        text, start, end = describe_pauses(pauses, waits, "the wait")
+        activity = host_activity(timeline.profile, timeline.steps, gaps, start, end)
         doing = "" if activity == NO_CALL else f", while the host is in {code(activity)}"
-        evidence = [
-            f"{share} of it is in {counted(len(stalls), 'pause')} of 1 ms or more.",
-            f"The longest lasts {format_duration(end - start)}{doing}.",
-        ]
-        change = (
-            "If the long pauses are start-up, such as loading kernels or a first allocation, warm "
-            "up before recording. Otherwise cache that work, or move it to another process."
-        )
+        evidence = [f"{text}{doing}."]
+        change = advice.for_host_pauses(job, activity, _recurrence(timeline.windows, pauses))
         link = links.to_window("Show the longest pause", start, end)
     else:
-        work = timeline.measured(device_work(timeline.profile).rows)
-        kernels = work[~np.isin(events.kind[work], (Kind.MEMCPY, Kind.MEMSET))]
-        evidence = []
-        if len(kernels):
-            usual = format_duration(float(np.median(events.duration[kernels])))
-            count = timeline.often(len(kernels), "kernel")
-            evidence.append(f"The device runs {count}, with a median of {usual}.")
-        change = (
-            "Give the device fewer, larger kernels: raise the batch size, fuse with "
-            '`torch.compile`, or replay a CUDA graph (`mode="reduce-overhead"`).'
-        )
-        middle = timeline.count // 2
-        window = int(timeline.windows.start[middle]), int(timeline.windows.end[middle])
-        link = links.to_window("Show the gaps", *window)
+        evidence, change = kernel_count(timeline), advice.for_small_kernels(job)
+        link = to_usual_step(timeline)
     evidence.append(_host_meanwhile(timeline, gaps, waits))
-    if of_kind(events, Kind.PYTHON).any():
+    if events.of_kind(Kind.PYTHON).any():
         evidence.append("Recording Python frames slows the host: confirm with `with_stack=False`.")
     return Finding(
         rule="launch-bound",
+        fix=["stalls=0" if has_stalls(pauses) else _FEWER_LAUNCHES],
         message=f"The device waits for the host to launch work for {timeline.amount(time)}.",
         saving_ns=round(time),
         evidence=evidence,
@@ -139,14 +179,21 @@ def launch_bound(timeline: Timeline) -> Finding | None:
     )
 
 
-def stalled_queue(timeline: Timeline) -> Finding | None:
-    """Short gaps between queued kernels are the device's own overhead, so only long ones count."""
-    if not timeline.devices:
-        return None
+def _stalls(timeline: Timeline) -> tuple[list[Times], float]:
+    """For each device, how long work is queued in each gap; and the time of the long ones."""
     queued = [np.where(gaps.known, gaps.end - gaps.launched, 0) for gaps in timeline.devices]
-    time = timeline.mean(sum(int(each[each >= _STALL_NS].sum()) for each in queued))
-    if time < QUEUED_SHARE * timeline.duration:
-        return None
+    return queued, timeline.mean(sum(int(each[each >= STALL_NS].sum()) for each in queued))
+
+
+@rule
+def stalled_queue(timeline: Timeline, *, min_share: float = 0.3) -> Finding | None:
+    """Short gaps between queued kernels are the device's own overhead, so only long ones count."""
+    is_stalled = _stalls(timeline)[1] >= min_share * timeline.duration
+    return waiting_in_queue(timeline) if is_stalled else None
+
+
+def waiting_in_queue(timeline: Timeline) -> Finding:
+    queued, time = _stalls(timeline)
     lengths, gaps = max(
         zip(queued, timeline.devices, strict=True), key=lambda p: p[0].max(initial=0)
     )
@@ -160,50 +207,8 @@ def stalled_queue(timeline: Timeline) -> Finding | None:
             f"The longest such gap lasts {format_duration(lengths[at])} and ends with {work}.",
             "It may be busy with work that the trace lacks, so no saving is stated.",
         ],
-        change="Record more steps, since work launched before the recording began is missing. If "
-        "the gaps stay, look for other processes on the device, or waits for another device.",
+        change="Record more steps, since work launched before the recording began is missing."
+        if gaps.start[at] <= timeline.windows.start[0]
+        else "Look for other processes on the device, or for waits for another device.",
         link=links.to_window("Show the gap", int(gaps.start[at]), int(gaps.end[at])),
-    )
-
-
-def exposed_communication(timeline: Timeline) -> Finding | None:
-    time, events = timeline.part("communication"), timeline.events
-    if time < COMMUNICATION_SHARE * timeline.duration:
-        return None
-    on_host = named(events, vocabulary.HOST_COMMUNICATION, Kind.OPERATOR)
-    rows = timeline.measured(rows_where(communication_kernels(events) | on_host))
-    running = overlap(Intervals.of(events, rows), timeline.windows) / timeline.count
-    top = timeline.of_costliest_name(rows)
-    name, top_time = timeline.name(top[0]), timeline.mean(int(events.duration[top].sum()))
-    took = f"{format_duration(top_time)} in {timeline.often(len(top), 'call')}"
-    evidence = [
-        f"The largest part is {code(name) if on_host[top[0]] else kernel_code(name)}: {took}."
-    ]
-    if timeline.devices:
-        hidden = format_share(max(1 - time / running, 0))
-        total = f"{format_duration(running)} {timeline.per}"
-        evidence.insert(
-            0, f"Collectives run for {total}, and other device work hides {hidden} of that."
-        )
-        message = f"Communication that no compute hides takes {timeline.amount(time)}."
-    else:
-        message = f"Collectives are under way for {timeline.amount(time)}."
-    evidence.append("A collective's time includes waiting for the last rank to reach it.")
-    if "reduce" in name.lower():
-        change = (
-            "Communicate less often (accumulate gradients under `no_sync()`), send less (a bf16 or "
-            "fp16 communication hook), or tune `bucket_cap_mb` so that more overlaps with backward."
-        )
-    else:
-        change = (
-            "Start transfers earlier and wait for them later (`async_op=True`, or prefetching in "
-            "FSDP), send a narrower type, or keep the ranks that exchange most on one host."
-        )
-    return Finding(
-        rule="exposed-communication",
-        message=message,
-        saving_ns=round(time),
-        evidence=evidence,
-        change=change,
-        link=links.to_event("Show the longest collective", timeline.longest(top)),
     )

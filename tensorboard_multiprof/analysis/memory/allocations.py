@@ -7,17 +7,21 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Result
-from tensorboard_multiprof.analysis.memory.ledger import Ledger
-from tensorboard_multiprof.analysis.memory.owners import ModulesAt, callers, operator_name
-from tensorboard_multiprof.analysis.memory.peak import FROM_BEFORE
-from tensorboard_multiprof.analysis.memory.window import (
-    NO_MEMORY,
+from tensorboard_multiprof.analysis.core.selection import rows_where
+from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.memory.ledger import (
+    Ledger,
     MemoryParameters,
     Window,
+    no_memory,
     windows,
 )
-from tensorboard_multiprof.analysis.selection import rows_where
+from tensorboard_multiprof.analysis.memory.owners import (
+    FROM_BEFORE,
+    ModulesAt,
+    callers,
+    operator_name,
+)
 from tensorboard_multiprof.model import NONE, Indices, Profile
 
 MAX_ROWS = 10_000
@@ -78,13 +82,19 @@ def _fate(ledger: Ledger, at: int) -> Fate:
     return "release not recorded" if ledger.untraced[at] else "never released"
 
 
+@view(
+    "allocations",
+    "One device's largest allocations, with their lifetimes",
+    command=False,
+    stored=False,
+)
 def allocations(profile: Profile, parameters: AllocationParameters) -> Allocations:
     events, chosen = profile.events, windows(profile, parameters)
     if events is None or not chosen:
-        return Allocations(rows=[], absent=NO_MEMORY)
+        return Allocations(rows=[], absent=no_memory(profile))
     ledger, alive = chosen[0].ledger, _alive(chosen[0], parameters.alive)
     listed = alive[np.argsort(-np.abs(ledger.size[alive]), kind="stable")[:MAX_ROWS]]
-    caller = callers(profile, events, ledger.operator[listed]).tolist()
+    caller = callers(profile, ledger.operator[listed]).tolist()
     modules = ModulesAt(profile, events, ledger.track[listed], ledger.time[listed])
     rows = []
     for place, at in enumerate(listed.tolist()):

@@ -7,15 +7,15 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Result
-from tensorboard_multiprof.analysis.groups import Groups
-from tensorboard_multiprof.analysis.memory.window import (
-    NO_MEMORY,
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.memory.ledger import (
     MemoryParameters,
     Window,
+    no_memory,
     windows,
 )
-from tensorboard_multiprof.analysis.steps import find_steps
+from tensorboard_multiprof.analysis.structure.steps import find_steps
 from tensorboard_multiprof.model import Int64s, Profile
 
 _MAX_STEPS = 100
@@ -61,10 +61,11 @@ def _kept_levels(window: Window, start: int, end: int, columns: int) -> Int64s:
     return np.append(0, kept + 1).astype(np.int64) + window.first
 
 
+@view("memory_curve", "One device's memory over time", command=False, stored=False)
 def memory_curve(profile: Profile, parameters: CurveParameters) -> MemoryCurve:
     events, chosen = profile.events, windows(profile, parameters)
     if events is None or events.memory is None or not chosen:
-        return MemoryCurve(absent=NO_MEMORY)
+        return MemoryCurve(absent=no_memory(profile))
     window, ledger = chosen[0], chosen[0].ledger
     # Every device gets the same axis.
     start, end = int(events.memory.time.min()), int(events.memory.time.max())

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.frames import spans_around
-from tensorboard_multiprof.analysis.groups import Groups
-from tensorboard_multiprof.analysis.nesting import call_tree, nearest
-from tensorboard_multiprof.analysis.selection import rows_where
+from tensorboard_multiprof.analysis.core.absence import lacking
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.view import Absence, Parameters
+from tensorboard_multiprof.analysis.structure.frames import spans_around
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.common.units import clip
+from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import (
     NONE,
     Events,
@@ -41,6 +46,12 @@ _DEVICE_TYPES = {
     20: "privateuseone",
 }
 
+_LATEST = 2**62
+
+
+def no_memory(profile: Profile) -> Absence:
+    return lacking(profile, "memory", "This profile holds no allocations.")
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -66,12 +77,6 @@ class Ledger:
     """Empty where the allocator does not report it."""
     failures: Indices
     """Rows of `MemoryEvents` that ran out of memory."""
-
-
-@dataclass(frozen=True)
-class Ledgers:
-    devices: list[Ledger]
-    """Accelerators first, and among them the highest peak first."""
 
 
 def operators_at(profile: Profile, events: Events, track: Indices, time: Times) -> Indices:
@@ -135,17 +140,86 @@ def _ledger(profile: Profile, events: Events, memory: MemoryEvents, rows: Indice
 
 
 @derived
-def memory_ledgers(profile: Profile) -> Ledgers:
-    events = profile.events
-    assert events is not None
+def memory_ledgers(profile: Profile) -> list[Ledger]:
+    """Accelerators first, and among them the highest peak first."""
+    events = events_of(profile)
     memory = events.memory
     if memory is None:
-        return Ledgers([])
+        return []
     index = np.where(memory.device_type == _CPU, NONE, np.maximum(memory.device_index, NONE))
     groups = Groups(np.maximum(memory.device_type, NONE), index)
     ledgers = [
         _ledger(profile, events, memory, rows_where(groups.index == group))
         for group in range(groups.size)
     ]
-    ledgers.sort(key=lambda ledger: (ledger.device == "cpu", -int(ledger.allocated.max())))
-    return Ledgers(ledgers)
+    return sorted(ledgers, key=lambda each: (each.device == "cpu", -int(each.allocated.max())))
+
+
+class MemoryParameters(Parameters, frozen=True, kw_only=True):
+    device: Annotated[
+        str | None, msgspec.Meta(description="Only this device, such as cpu or cuda:0")
+    ] = None
+    from_ns: Annotated[
+        Annotated[int, msgspec.Meta(ge=0, le=_LATEST)] | None,
+        msgspec.Meta(description="Only from this time, counted from the start of the trace"),
+    ] = None
+    to_ns: Annotated[
+        Annotated[int, msgspec.Meta(ge=0, le=_LATEST)] | None,
+        msgspec.Meta(description="Only up to this time"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.from_ns is not None and self.to_ns is not None and self.from_ns > self.to_ns:
+            raise ValueError("the range ends before it starts")
+
+
+@dataclass(frozen=True)
+class Window:
+    """The events `first` to `last` (exclusive) of a ledger, and so the levels `first` to `last`."""
+
+    ledger: Ledger
+    from_ns: int
+    to_ns: int
+    first: int
+    last: int
+
+    @property
+    def events(self) -> slice:
+        return slice(self.first, self.last)
+
+    @property
+    def levels(self) -> slice:
+        return slice(self.first, self.last + 1)
+
+    @property
+    def peak(self) -> int:
+        """How many events have happened when the level is first at its highest."""
+        return self.first + int(self.ledger.allocated[self.levels].argmax())
+
+    @property
+    def peak_time_ns(self) -> int:
+        peak = self.peak
+        return self.from_ns if peak == self.first else int(self.ledger.time[peak - 1])
+
+
+def windows(profile: Profile, parameters: MemoryParameters) -> list[Window]:
+    """One for each device asked for. Empty if the profile holds no memory events."""
+    ledgers = memory_ledgers(profile) if profile.events is not None else []
+    chosen = [ledger for ledger in ledgers if parameters.device in (None, ledger.device)]
+    if ledgers and not chosen:
+        held = ", ".join(ledger.device for ledger in ledgers)
+        raise UsageError(
+            f"no memory was recorded on {clip(str(parameters.device))!r}, only on {held}"
+        )
+    start = parameters.from_ns or 0
+    end = _LATEST if parameters.to_ns is None else parameters.to_ns
+    return [
+        Window(
+            ledger,
+            start,
+            end,
+            int(np.searchsorted(ledger.time, start)),
+            int(np.searchsorted(ledger.time, end, side="right")),
+        )
+        for ledger in chosen
+    ]

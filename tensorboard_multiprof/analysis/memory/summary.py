@@ -1,24 +1,107 @@
-"""The view of memory: peaks, what fills them, operators and failed requests."""
+"""Peak memory per device, what fills it, bytes per operator and failed requests."""
 
 from __future__ import annotations
 
 import msgspec
+import numpy as np
 
-from tensorboard_multiprof.analysis.base import Result
-from tensorboard_multiprof.analysis.memory.ledger import Basis, operators_at
-from tensorboard_multiprof.analysis.memory.owners import ModulesAt, callers, operator_name
-from tensorboard_multiprof.analysis.memory.peak import Peak, PeakHolder
-from tensorboard_multiprof.analysis.memory.per_operator import MemoryRow, operator_rows
-from tensorboard_multiprof.analysis.memory.window import (
-    NO_MEMORY,
+from tensorboard_multiprof.analysis.core.selection import operator_labels, rows_where
+from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.memory.ledger import (
+    Basis,
     MemoryParameters,
     Window,
+    no_memory,
+    operators_at,
     windows,
 )
-from tensorboard_multiprof.model import NONE, Events, Notice, Profile
-from tensorboard_multiprof.units import counted, format_bytes, format_share
+from tensorboard_multiprof.analysis.memory.owners import (
+    NO_OPERATOR,
+    ModulesAt,
+    Peak,
+    PeakHolder,
+    callers,
+    operator_name,
+)
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.common.units import counted, format_bytes, format_share
+from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Notice, Profile
 
 _MAX_FAILURES = 1000
+
+
+class MemoryRow(msgspec.Struct, kw_only=True):
+    """One operator on one device. `self_` leaves out the operators that it called."""
+
+    name: str
+    device: str
+    calls: int | None
+    allocations: int
+    allocated_bytes: int
+    self_allocated_bytes: int
+    net_bytes: int
+    """Allocated less released."""
+    self_net_bytes: int
+    largest_bytes: int | None
+    """Its largest single allocation."""
+    event: int | None
+    """The call that made that allocation."""
+
+
+class _Sums:
+    """A column entry for each label."""
+
+    def __init__(self, labels: int) -> None:
+        self.seen = np.zeros(labels, bool)
+        self.count, self.allocated, self.net, self.largest = np.zeros((4, labels), np.int64)
+        self.event = np.full(labels, NONE, np.int32)
+
+    def add(self, label: Indices, size: Int64s, event: Indices) -> None:
+        self.seen[label] = True
+        np.add.at(self.net, label, size)
+        grew = size > 0
+        label, size, event = label[grew], size[grew], event[grew]
+        self.count += np.bincount(label, minlength=len(self.count))
+        np.add.at(self.allocated, label, size)
+        np.maximum.at(self.largest, label, size)
+        record = rows_where(size == self.largest[label])[::-1]
+        self.event[label[record]] = event[record]
+
+
+def _operator_rows(profile: Profile, events: Events, window: Window) -> list[MemoryRow]:
+    tree, labels, ledger = call_tree(profile), operator_labels(events), window.ledger
+    names = [*labels.texts, NO_OPERATOR]
+    operator, size = ledger.operator[window.events], ledger.size[window.events]
+    own, total = _Sums(len(names)), _Sums(len(names))
+    label = np.full(len(operator), len(names) - 1, np.int32)
+    label[operator != NONE] = labels.index[events.name[operator[operator != NONE]]]
+    own.add(label, size, operator)
+    total.add(label, size, operator)
+    operator, size = operator[operator != NONE], size[operator != NONE]
+    while len(operator):
+        operator = nearest(tree.parent, tree.parent[operator], tree.is_operator)
+        operator, size = operator[operator != NONE], size[operator != NONE]
+        total.add(labels.index[events.name[operator]], size, operator)
+
+    started = rows_where(tree.is_operator & (events.start <= window.to_ns))
+    running = started[events.ends(started) >= window.from_ns]
+    calls = np.bincount(labels.index[events.name[running]], minlength=len(names))
+    rows = [
+        MemoryRow(
+            name=names[at] or "",
+            device=ledger.device,
+            calls=int(calls[at]) or None,
+            allocations=int(total.count[at]),
+            allocated_bytes=int(total.allocated[at]),
+            self_allocated_bytes=int(own.allocated[at]),
+            net_bytes=int(total.net[at]),
+            self_net_bytes=int(own.net[at]),
+            largest_bytes=int(total.largest[at]) or None,
+            event=None if total.event[at] == NONE else int(total.event[at]),
+        )
+        for at in np.flatnonzero(total.seen).tolist()
+    ]
+    return sorted(rows, key=lambda row: (-row.allocated_bytes, row.net_bytes, row.name))
 
 
 class DeviceMemory(msgspec.Struct, kw_only=True):
@@ -69,7 +152,7 @@ def _failures(profile: Profile, events: Events, window: Window) -> tuple[list[Ou
         return [], 0
     listed = rows[:_MAX_FAILURES]
     track, time = recorded.track[listed], recorded.time[listed]
-    caller = callers(profile, events, operators_at(profile, events, track, time)).tolist()
+    caller = callers(profile, operators_at(profile, events, track, time)).tolist()
     found = ModulesAt(profile, events, track, time)
     failures = [
         OutOfMemory(
@@ -140,16 +223,17 @@ def _gaps(uses: list[DeviceMemory]) -> list[Notice]:
     return notices
 
 
+@view("memory", "Peak memory per device, and bytes per operator")
 def memory(profile: Profile, parameters: MemoryParameters) -> Memory:
     events, chosen = profile.events, windows(profile, parameters)
     if events is None or not chosen:
-        return Memory(rows=[], absent=NO_MEMORY)
+        return Memory(rows=[], absent=no_memory(profile))
     result = Memory(rows=[])
     for window in chosen:
         failures, count = _failures(profile, events, window)
         result.out_of_memory += failures
         result.devices.append(_device(profile, window, count))
-        result.rows += operator_rows(profile, events, window)
+        result.rows += _operator_rows(profile, events, window)
         if window.ledger.has_addresses:
             peak = Peak(profile, events, window)
             result.operators_at_peak += peak.operators

@@ -1,4 +1,4 @@
-"""The view of modules."""
+"""Forward and backward time per module, per class of module, or per scope of a graph."""
 
 from __future__ import annotations
 
@@ -8,23 +8,122 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis import recording_hints
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.base import Absence, Parameters, Result
-from tensorboard_multiprof.analysis.modules import names
-from tensorboard_multiprof.analysis.modules.rows import ModuleRow, by_class
-from tensorboard_multiprof.analysis.modules.scopes import has_scopes, scope_rows
-from tensorboard_multiprof.analysis.modules.times import module_times
-from tensorboard_multiprof.analysis.modules.tree import SEPARATOR, ModuleTree, module_tree
-from tensorboard_multiprof.analysis.nesting import call_tree, nearest
-from tensorboard_multiprof.analysis.selection import named, of_kind, rows_where
+from tensorboard_multiprof.analysis.core.absence import lacking
+from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.timed_rows import known_sum
+from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result, view
+from tensorboard_multiprof.analysis.modules.tree import (
+    SEPARATOR,
+    ModuleTree,
+    module_times,
+    module_tree,
+)
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Kind, Notice, Profile
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import (
+    NONE,
+    Events,
+    Graph,
+    GraphFunction,
+    Indices,
+    Int64s,
+    Kind,
+    Notice,
+    Profile,
+)
+
+NO_SCOPE = "(no scope)"
 
 MAX_ROWS = 50_000
 MAX_DEPTH = 100
 
 ModuleGrouping = Literal["tree", "class"]
+
+
+class ModuleRow(msgspec.Struct, kw_only=True):
+    name: str
+    path: str
+    """The names from the root down to this one, joined by `/`. By class, the class."""
+    depth: int = 0
+    """A row's children are the rows after it that are one deeper."""
+    class_name: str | None = None
+    calls: int | None = None
+    host_total_ns: int | None = None
+    host_self_ns: int | None = None
+    device_total_ns: int | None = None
+    device_self_ns: int | None = None
+    backward_host_ns: int | None = None
+    """Of the backward operators that are linked to it or to a module inside it."""
+    backward_device_ns: int | None = None
+    forward_ns: int | None = None
+    """Of a graph's functions in this scope and the scopes inside it."""
+    backward_ns: int | None = None
+    longest_event: int | None = None
+
+
+_OWN = ("calls", "host_self_ns", "device_self_ns")
+_INCLUSIVE = ("host_total_ns", "device_total_ns", "backward_host_ns", "backward_device_ns")
+
+
+def _by_class(rows: list[ModuleRow], durations: list[int]) -> list[ModuleRow]:
+    """A module inside another of its class adds nothing to the class's totals.
+
+    `durations` are those of the rows' longest events.
+    """
+    classes: dict[str, ModuleRow] = {}
+    longest: dict[str, int] = {}
+    above: list[str] = []
+    for row, duration in zip(rows, durations, strict=True):
+        name = row.class_name or row.name
+        del above[row.depth :]
+        merged = classes.setdefault(name, ModuleRow(name=name, path=name, class_name=name))
+        for column in _OWN if name in above else _OWN + _INCLUSIVE:
+            setattr(merged, column, known_sum([getattr(merged, column), getattr(row, column)]))
+        if duration > longest.get(name, -1):
+            longest[name], merged.longest_event = duration, row.longest_event
+        above.append(name)
+    return sorted(
+        classes.values(),
+        key=lambda row: (-(row.device_self_ns or 0), -(row.host_self_ns or 0), row.name),
+    )
+
+
+def has_scopes(graph: Graph) -> bool:
+    return any(function.scope for function in graph.functions)
+
+
+def scope_of(function: GraphFunction) -> tuple[str, ...]:
+    """A function without parameters has no scope, and the file does not say where it stands."""
+    parts = [part for part in (function.scope or "").split("/", MAX_DEPTH) if part]
+    return tuple(parts) or (NO_SCOPE, function.name)
+
+
+def _scope_rows(graph: Graph) -> list[ModuleRow]:
+    """Parents before their children, and otherwise in the order of the graph."""
+    members: dict[tuple[str, ...], list[GraphFunction]] = defaultdict(list)
+    for function in sorted(graph.functions, key=lambda function: not function.scope):
+        scope = scope_of(function)
+        for length in range(1, len(scope) + 1):
+            members[scope[:length]].append(function)
+    place = {scope: index for index, scope in enumerate(members)}
+
+    def row(scope: tuple[str, ...]) -> ModuleRow:
+        functions = members[scope]
+        own = {function.name for function in functions if scope_of(function) == scope}
+        return ModuleRow(
+            name=scope[-1],
+            path="/".join(scope),
+            depth=len(scope) - 1,
+            class_name=", ".join(sorted(own)) or None,
+            calls=len(functions),
+            forward_ns=known_sum(function.forward_ns for function in functions),
+            backward_ns=known_sum(function.backward_ns for function in functions),
+        )
+
+    order = sorted(members, key=lambda s: [place[s[: n + 1]] for n in range(len(s))])
+    return [row(scope) for scope in order]
 
 
 class ModuleParameters(Parameters, frozen=True, kw_only=True):
@@ -62,7 +161,7 @@ def _columns(profile: Profile, tree: ModuleTree) -> dict[str, Int64s]:
     return columns
 
 
-def _listed(tree: ModuleTree, host_total: Int64s) -> Indices:
+def _shown_nodes(tree: ModuleTree, host_total: Int64s) -> Indices:
     """The nodes that get a row. No node is larger than its parent, so none loses its parent."""
     nodes = rows_where(tree.paths.depths() < MAX_DEPTH)
     return nodes[np.argsort(-host_total[nodes], kind="stable")[:MAX_ROWS]]
@@ -70,7 +169,7 @@ def _listed(tree: ModuleTree, host_total: Int64s) -> Indices:
 
 def _tree_rows(profile: Profile, tree: ModuleTree) -> list[ModuleRow]:
     times = module_times(profile)
-    nodes = _listed(tree, times.host_total)
+    nodes = _shown_nodes(tree, times.host_total)
     children: dict[int, list[int]] = defaultdict(list)
     for node in nodes[np.argsort(-times.first_start[nodes], kind="stable")].tolist():
         children[int(tree.paths.parent[node])].append(node)
@@ -90,13 +189,13 @@ def _tree_rows(profile: Profile, tree: ModuleTree) -> list[ModuleRow]:
 
 
 def _unlinked_backward_ns(profile: Profile, events: Events, tree: ModuleTree) -> int | None:
-    is_step = named(events, names.BACKWARD_STEP, Kind.OPERATOR)
-    if not is_step.any():
+    is_node = with_role(profile, Role.BACKWARD_NODE)
+    if not is_node.any():
         return None
     parent = call_tree(profile).parent
-    steps = rows_where(is_step)
+    steps = rows_where(is_node)
     unlinked = steps[~tree.is_backward[steps]]
-    outer = nearest(parent, parent[steps], is_step)
+    outer = nearest(parent, parent[steps], is_node)
     nested = steps[(outer != NONE) & ~tree.is_backward[outer]]
     return int(events.duration[unlinked].sum() - events.duration[nested].sum())
 
@@ -112,7 +211,7 @@ def _from_events(profile: Profile, events: Events, parameters: ModuleParameters)
         result.warnings.append(Notice("modules-left-out", message))
     if parameters.group_by == "class":
         durations = [int(events.duration[row.longest_event or 0]) for row in result.rows]
-        result.rows = by_class(result.rows, durations)
+        result.rows = _by_class(result.rows, durations)
     if len(device_work(profile).rows):
         result.device_outside_modules_ns = module_times(profile).outside_device_ns
     result.backward_outside_modules_ns = _unlinked_backward_ns(profile, events, tree)
@@ -126,23 +225,26 @@ def _from_events(profile: Profile, events: Events, parameters: ModuleParameters)
 
 
 def no_modules(profile: Profile) -> Absence:
+    events, reason = profile.events, "This profile holds no calls of modules."
     if profile.summaries.graph is not None:
-        hint = "with nn.parameter_scope('block1'): …  # and profile with GraphProfiler"
-        return Absence("This profile names no parameter scopes.", hint)
-    if profile.events is not None and of_kind(profile.events, Kind.PYTHON).any():
-        return Absence(
+        reason = "This profile names no parameter scopes."
+    elif events is not None and events.of_kind(Kind.PYTHON).any():
+        reason = (
             "No module was called while Python frames were recorded. "
             "Compiled code and replayed graphs run without calling their modules."
         )
-    return Absence("This profile holds no calls of modules.", recording_hints.TORCH_STACKS)
+    elif events is not None and events.stacks.frames:
+        reason = "This trace has Python stacks, but its profiler wrote no calls of modules."
+    return lacking(profile, "modules", reason)
 
 
+@view("modules", "Forward and backward time per module")
 def modules(profile: Profile, parameters: ModuleParameters) -> Modules:
     events, graph = profile.events, profile.summaries.graph
     if graph is not None and has_scopes(graph):
         if parameters.group_by == "class":
             raise UsageError("a graph's scopes have no class; `operators` groups its functions")
-        return Modules(rows=scope_rows(graph), groupings=["tree"])
+        return Modules(rows=_scope_rows(graph), groupings=["tree"])
     if events is not None and len(module_tree(profile).paths):
         return _from_events(profile, events, parameters)
     return Modules(rows=[], absent=no_modules(profile))

@@ -1,4 +1,4 @@
-"""The tree of modules, and which module any moment of a thread works for."""
+"""The tree of modules, the events that belong to each, and each one's time."""
 
 from __future__ import annotations
 
@@ -6,12 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.frames import spans_around, spans_around_events
-from tensorboard_multiprof.analysis.modules import names
-from tensorboard_multiprof.analysis.nesting import call_tree, parents_among
-from tensorboard_multiprof.analysis.paths import Paths, merge_paths
-from tensorboard_multiprof.analysis.selection import named, rows_where
-from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, derived
+from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
+from tensorboard_multiprof.analysis.core.paths import Paths, merge_paths
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.modules.backward import linked_backward
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.frames import spans_around, spans_around_events
+from tensorboard_multiprof.analysis.structure.nesting import parents_among
+from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.knowledge.frames import module_name_and_class
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import (
+    NONE,
+    Events,
+    Flags,
+    Indices,
+    Int64s,
+    Profile,
+    Times,
+    derived,
+)
 
 SEPARATOR = "/"
 
@@ -45,57 +59,40 @@ class ModuleTree:
         return found
 
 
-def _module_calls(events: Events) -> Flags:
-    # With both, each call is recorded twice. Lightning knows the attribute's name.
-    calls = named(events, names.LIGHTNING_MODULE, Kind.OPERATOR)
+def _module_calls(profile: Profile) -> Flags:
+    # A trainer records the same calls a second time, under better names.
+    calls = with_role(profile, Role.TRAINER_MODULE)
     if not calls.any():
-        calls = named(events, names.TORCH_MODULE, Kind.PYTHON, Kind.OPERATOR)
-    return calls | named(events, names.LIGHTNING_HOOK, Kind.OPERATOR)
+        calls = with_role(profile, Role.MODULE)
+    return calls | with_role(profile, Role.TRAINER_HOOK)
 
 
-def _linked_backward(
+def _backward_of_modules(
     profile: Profile, events: Events, is_call: Flags, parent: Indices
 ) -> tuple[Indices, Indices]:
     """Backward operators, each with the module's call in which its forward operator ran."""
-    links = events.backward_links
-    if links is None or not is_call.any():
+    if not is_call.any():
         return np.empty(0, np.int32), np.empty(0, np.int32)
-    time = links.forward_time
-    call = spans_around(events, is_call, parent, links.forward_track, time, time + 1)
-
-    tree, time = call_tree(profile), links.backward_time
-    # With times in whole microseconds a child can start with the linked operator.
-    found = spans_around(events, tree.is_operator, tree.parent, links.backward_track, time, time)
-    usable = (call != NONE) & (found != NONE) & (events.start[found] == time)
-    call, found, time = call[usable], found[usable], time[usable]
-    is_step = named(events, names.BACKWARD_STEP, Kind.OPERATOR)
-    rising = np.arange(len(found))
-    while len(rising):
-        above = tree.parent[found[rising]]
-        wider = is_step[above] | (events.start[above] == time[rising])
-        wider &= (above != NONE) & ~is_step[found[rising]] & ~is_call[above]
-        rising = rising[wider]
-        found[rising] = above[wider]
-    operators, first = np.unique(found, return_index=True)
-    keep = ~is_call[operators]
-    return operators[keep], call[first][keep]
+    found, links = linked_backward(profile, is_call)
+    time = events.start[links.source]
+    call = spans_around(events, is_call, parent, links.source_track, time, time + 1)
+    operators, first = np.unique(found[call != NONE], return_index=True)
+    return operators, call[call != NONE][first]
 
 
 @derived
 def module_tree(profile: Profile) -> ModuleTree:
-    events = profile.events
-    assert events is not None
-    is_call = _module_calls(events)
+    events = events_of(profile)
+    is_call = _module_calls(profile)
     calls = rows_where(is_call)
     parent = parents_among(events, is_call)
 
-    labels: dict[str, int] = {}
+    labels = Interner[str]()
     classes = []
     label_of_name = np.full(len(events.names), NONE, np.int32)
     for index in np.unique(events.name[calls]).tolist():
-        name, class_name = names.name_and_class(events.names[index])
+        name, class_name = module_name_and_class(events.names[index])
         if name not in labels:
-            labels[name] = len(labels)
             classes.append(class_name)
         label_of_name[index] = labels[name]
     above = np.where(parent[calls] == NONE, NONE, np.searchsorted(calls, parent[calls]))
@@ -103,8 +100,69 @@ def module_tree(profile: Profile) -> ModuleTree:
 
     node = np.full(len(events), NONE, np.int32)
     node[calls] = node_of_call
-    backward, forward = _linked_backward(profile, events, is_call, parent)
+    backward, forward = _backward_of_modules(profile, events, is_call, parent)
     node[backward] = node[forward]
     is_span = node != NONE
     around = parents_among(events, is_span) if len(backward) else parent
     return ModuleTree(paths, list(labels), classes, node, is_span & ~is_call, around)
+
+
+@dataclass(frozen=True)
+class ModuleTimes:
+    """A column entry for each node. Only `host_total` includes the nodes below."""
+
+    calls: Int64s
+    first_start: Times
+    longest_event: Indices
+    host_total: Times
+    host_self: Times
+    backward_inside: Times
+    """The part of `host_self` in which backward operators ran, as under Lightning's hook."""
+    device_self: Times
+    backward_host: Times
+    backward_device: Times
+    outside_device_ns: int
+    """Device work that belongs to no module, forward or backward."""
+
+
+@derived
+def module_times(profile: Profile) -> ModuleTimes:
+    events, tree = events_of(profile), module_tree(profile)
+    size, duration = len(tree.paths), events.duration
+
+    def per_node(spans: Indices, values: Times) -> Times:
+        return sum_by(tree.node[spans], values, size)
+
+    spans = rows_where(tree.node != NONE)
+    calls, backward = spans[~tree.is_backward[spans]], spans[tree.is_backward[spans]]
+    host_total = per_node(calls, duration[calls])
+    has_parent = tree.paths.parent != NONE
+    host_self = host_total - sum_by(tree.paths.parent[has_parent], host_total[has_parent], size)
+    first_start = np.full(size, np.iinfo(np.int64).max)
+    np.minimum.at(first_start, tree.node[calls], events.start[calls])
+    groups = Groups(tree.node[calls])
+
+    # A checkpoint runs modules again inside a backward operator. That time counts once, as theirs.
+    inner = spans[tree.around[spans] != NONE]
+    in_backward = inner[tree.is_backward[tree.around[inner]]]
+    backward_host = per_node(backward, duration[backward])
+    backward_host -= per_node(tree.around[in_backward], duration[in_backward])
+    in_call = inner[~tree.is_backward[tree.around[inner]]]
+    unshared = host_total - per_node(tree.around[in_call], duration[in_call])
+
+    work = device_work(profile)
+    span = tree.spans_of(events, work.origin)
+    time, placed = duration[work.rows], span != NONE
+    is_forward, is_backward = placed & ~tree.is_backward[span], placed & tree.is_backward[span]
+    return ModuleTimes(
+        calls=groups.counts,
+        first_start=first_start,
+        longest_event=calls[groups.largest(duration[calls])],
+        host_total=host_total,
+        host_self=host_self,
+        backward_inside=host_self - unshared,
+        device_self=per_node(span[is_forward], time[is_forward]),
+        backward_host=backward_host,
+        backward_device=per_node(span[is_backward], time[is_backward]),
+        outside_device_ns=int(time[~placed].sum()),
+    )

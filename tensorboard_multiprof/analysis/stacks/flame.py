@@ -12,15 +12,18 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.groups import Groups
-from tensorboard_multiprof.analysis.selection import rows_where
-from tensorboard_multiprof.analysis.stacks.choice import (
+from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.selection import rows_where
+from tensorboard_multiprof.analysis.core.view import view
+from tensorboard_multiprof.analysis.stacks.selection import (
     StackParameters,
     StackResult,
-    Weighed,
+    WeightedTree,
     choose,
 )
-from tensorboard_multiprof.analysis.stacks.tree import Role, StackTree
+from tensorboard_multiprof.analysis.stacks.tree import BoxRole, StackTree
+from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.knowledge.search import matcher, searchable
 from tensorboard_multiprof.model import NONE, Indices, Profile, Times
 
 MAX_BOXES = 5000
@@ -34,7 +37,7 @@ _KEY = re.compile(r"(\d{1,9})-(\d{1,9})-[0-9a-f]+")
 class FlameParameters(StackParameters, frozen=True, kw_only=True):
     direction: Literal["top-down", "bottom-up"] = "top-down"
     zoom: str | None = None
-    """The key of the box that fills the width. One that names no box here is passed over."""
+    """The key of the box that fills the width. One that names no box here is ignored."""
     find: str = ""
 
 
@@ -60,11 +63,11 @@ class Flame(StackResult, kw_only=True):
     folded_ns: int = 0
     """In boxes directly below the trail that are too small to be listed."""
     found_ns: int | None = None
-    """Of the whole, the time in stacks with a name that holds the text to find."""
+    """Of the whole, the time in stacks with a name that holds every word to find."""
     names: list[str] = msgspec.field(default_factory=list)
-    roles: list[Role] = msgspec.field(default_factory=list)
+    roles: list[BoxRole] = msgspec.field(default_factory=list)
     trail: list[FlameBox] = msgspec.field(default_factory=list)
-    """The way from a root to the box zoomed into, or the last part of that way."""
+    """The path from a root to the box zoomed into, or its last part."""
     boxes: list[FlameBox] = msgspec.field(default_factory=list)
 
 
@@ -84,18 +87,18 @@ class _Level:
     """The part of the total that belongs to the next level."""
 
 
-def _top_down(stacks: Weighed, way: list[int]) -> Iterator[_Level]:
-    """The levels of the way, a box each, and then those below it."""
+def _top_down(stacks: WeightedTree, trail: list[int]) -> Iterator[_Level]:
+    """The levels of the trail, a box each, and then those below it."""
     paths, total = stacks.tree.paths, stacks.tree.paths.totals(stacks.own)
 
     def level(depth: int, above: Indices, nodes: Indices) -> _Level:
         return _Level(depth, above, nodes, nodes, total[nodes], total[nodes] - stacks.own[nodes])
 
-    for depth, node in enumerate(way):
+    for depth, node in enumerate(trail):
         yield level(depth, np.zeros(1, np.int32), np.array([node], np.int32))
-    width = int(total[way[-1]] if way else stacks.own.sum())
-    nodes = np.array(way[-1:] or [NONE], np.int32)
-    for depth in range(len(way), len(paths.level_start) - 1):
+    width = int(total[trail[-1]] if trail else stacks.own.sum())
+    nodes = np.array(trail[-1:] or [NONE], np.int32)
+    for depth in range(len(trail), len(paths.level_start) - 1):
         children = np.arange(*paths.level_start[depth : depth + 2], dtype=np.int32)
         children = children[total[children] >= max(1, width / SMALLEST_PART)]
         children = children[np.isin(paths.parent[children], nodes)]
@@ -107,7 +110,7 @@ def _top_down(stacks: Weighed, way: list[int]) -> Iterator[_Level]:
         nodes = children
 
 
-def _bottom_up(stacks: Weighed, way: list[int]) -> Iterator[_Level]:
+def _bottom_up(stacks: WeightedTree, trail: list[int]) -> Iterator[_Level]:
     """All stacks are walked upwards at once, and merged where their names so far agree."""
     paths = stacks.tree.paths
     leaf = rows_where(stacks.own > 0)
@@ -116,8 +119,8 @@ def _bottom_up(stacks: Weighed, way: list[int]) -> Iterator[_Level]:
     while len(leaf):
         groups, weight = Groups(above, paths.label[at]), stacks.own[leaf]
         total, heaviest = groups.sum(weight), groups.largest(weight)
-        if depth < len(way):
-            kept = paths.label[at[heaviest]] == paths.label[way[depth]]
+        if depth < len(trail):
+            kept = paths.label[at[heaviest]] == paths.label[trail[depth]]
             width = int(total[kept].sum())
         else:
             kept = total >= width / SMALLEST_PART
@@ -132,33 +135,33 @@ def _bottom_up(stacks: Weighed, way: list[int]) -> Iterator[_Level]:
 
 
 def _key(tree: StackTree, node: int, depth: int, shown: int) -> str:
-    """With a digest of the name, since an address outlives a change of profile."""
+    """With a checksum of the name, since a link may be opened on another profile."""
     name = tree.names[tree.paths.label[shown]]
     return f"{node}-{depth}-{zlib.crc32(name.encode(errors='replace')) & 0xFFFFFF:x}"
 
 
-def _way_to(stacks: Weighed, key: str | None, top_down: bool) -> list[int]:
+def _path_to(stacks: WeightedTree, key: str | None, top_down: bool) -> list[int]:
     """The nodes that name the boxes from a root to the one with this key."""
     tree, found = stacks.tree, _KEY.fullmatch(key or "")
     if not found or (node := int(found[1])) >= len(tree.paths):
         return []
-    depth, way = int(found[2]), list(tree.paths.upwards(node))
-    way = way[::-1] if top_down else way[: depth + 1]
+    depth, trail = int(found[2]), list(tree.paths.upwards(node))
+    trail = trail[::-1] if top_down else trail[: depth + 1]
     weight = tree.paths.totals(stacks.own) if top_down else stacks.own
-    return way if weight[node] and key == _key(tree, node, len(way) - 1, way[-1]) else []
+    return trail if weight[node] and key == _key(tree, node, len(trail) - 1, trail[-1]) else []
 
 
 class _Boxes:
-    def __init__(self, stacks: Weighed, top_down: bool) -> None:
+    def __init__(self, stacks: WeightedTree, top_down: bool) -> None:
         self._stacks, self._top_down = stacks, top_down
-        self.labels: dict[int, int] = {}
+        self.labels = Interner[int]()
 
     def make(self, level: _Level, at: int, parent: int) -> FlameBox:
         """At first, all that lies below the box counts as folded."""
         tree, node, shown = self._stacks.tree, int(level.node[at]), int(level.shown[at])
         event = int(tree.longest_event[node])
         return FlameBox(
-            name=self.labels.setdefault(int(tree.paths.label[shown]), len(self.labels)),
+            name=self.labels[int(tree.paths.label[shown])],
             parent=parent,
             key=_key(tree, node, level.depth, shown),
             total_ns=int(level.total[at]),
@@ -187,23 +190,24 @@ class _Boxes:
         return boxes
 
 
-def _found_ns(stacks: Weighed, text: str) -> int:
-    tree, wanted = stacks.tree, text.lower()
-    matches = np.array([wanted in name.lower() for name in tree.names], bool)
+def _found_ns(stacks: WeightedTree, text: str) -> int:
+    tree = stacks.tree
+    matches = np.array(list(map(matcher(text), map(searchable, tree.names))), bool)
     return int(stacks.own[tree.paths.at_or_below(matches[tree.paths.label])].sum())
 
 
+@view("flame", "The boxes of a flame graph", command=False, stored=False)
 def flame(profile: Profile, parameters: FlameParameters) -> Flame:
     result = Flame()
     if (stacks := choose(profile, parameters, result)) is None:
         return result
     top_down = parameters.direction == "top-down"
-    way = _way_to(stacks, parameters.zoom, top_down)
-    walk = (_top_down if top_down else _bottom_up)(stacks, way)
-    levels = list(islice(walk, len(way) + MAX_LEVELS))
+    trail = _path_to(stacks, parameters.zoom, top_down)
+    walk = (_top_down if top_down else _bottom_up)(stacks, trail)
+    levels = list(islice(walk, len(trail) + MAX_LEVELS))
     boxes = _Boxes(stacks, top_down)
-    result.trail = [boxes.make(level, 0, NONE) for level in levels[: len(way)][-MAX_LEVELS:]]
-    result.boxes = boxes.largest(levels[len(way) :])
+    result.trail = [boxes.make(level, 0, NONE) for level in levels[: len(trail)][-MAX_LEVELS:]]
+    result.boxes = boxes.largest(levels[len(trail) :])
     result.whole_ns = result.shown_ns = result.folded_ns = int(stacks.own.sum())
     for box in result.trail:
         result.shown_ns, result.folded_ns, box.folded_ns = box.total_ns, box.folded_ns, 0

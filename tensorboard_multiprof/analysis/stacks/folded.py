@@ -6,16 +6,17 @@ import re
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.groups import sum_by
-from tensorboard_multiprof.analysis.nesting import nearest
-from tensorboard_multiprof.analysis.stacks.choice import (
+from tensorboard_multiprof.analysis.core.groups import sum_by
+from tensorboard_multiprof.analysis.core.view import view
+from tensorboard_multiprof.analysis.stacks.selection import (
     StackParameters,
     StackResult,
-    Weighed,
+    WeightedTree,
     choose,
 )
+from tensorboard_multiprof.analysis.structure.nesting import nearest
+from tensorboard_multiprof.common.units import format_share
 from tensorboard_multiprof.model import NONE, Flags, Notice, Profile
-from tensorboard_multiprof.units import format_share
 
 MAX_CHARACTERS = 32_000_000
 
@@ -29,7 +30,7 @@ class FoldedStacks(StackResult, kw_only=True):
     """A line for each stack: its names from the root, joined by `;`, and its self time in ns."""
 
 
-def _within_budget(stacks: Weighed, names: list[str]) -> Flags:
+def _within_budget(stacks: WeightedTree, names: list[str]) -> Flags:
     """The largest nodes whose lines fit."""
     paths = stacks.tree.paths
     length = np.array([len(name) + 1 for name in names], np.int64)[paths.label]
@@ -42,6 +43,7 @@ def _within_budget(stacks: Weighed, names: list[str]) -> Flags:
     return kept & (total > 0)
 
 
+@view("stacks", "Folded stacks, for flamegraph.pl or speedscope", command=False, stored=False)
 def folded_stacks(profile: Profile, parameters: StackParameters) -> FoldedStacks:
     result = FoldedStacks()
     if (stacks := choose(profile, parameters, result)) is None:
@@ -49,9 +51,9 @@ def folded_stacks(profile: Profile, parameters: StackParameters) -> FoldedStacks
     paths = stacks.tree.paths
     names = [_CONTROL.sub(" ", name).replace(";", ",") or "(no name)" for name in stacks.tree.names]
     kept = _within_budget(stacks, names)
-    heir = nearest(paths.parent, np.arange(len(paths), dtype=np.int32), kept)
+    nearest_kept = nearest(paths.parent, np.arange(len(paths), dtype=np.int32), kept)
     # The last entry, which NONE points to, takes what has no ancestor left.
-    own = sum_by(heir, stacks.own, len(paths) + 1).tolist()
+    own = sum_by(nearest_kept, stacks.own, len(paths) + 1).tolist()
     texts: dict[int, str] = {}
     for node in np.flatnonzero(kept).tolist():
         name, parent = names[paths.label[node]], int(paths.parent[node])

@@ -7,12 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.groups import Groups, sum_by
-from tensorboard_multiprof.analysis.paths import Paths, merge_paths
-from tensorboard_multiprof.analysis.selection import rows_where
+from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
+from tensorboard_multiprof.analysis.core.paths import Paths, merge_paths
+from tensorboard_multiprof.analysis.core.selection import rows_where
+from tensorboard_multiprof.common.interning import Interner
 from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Times
 
-Role = Literal[
+BoxRole = Literal[
     "module", "backward", "operator", "runtime", "device", "user_code", "library", "group"
 ]
 """What a name stands for. `group` is a heading that we add, such as a thread."""
@@ -23,7 +24,7 @@ class StackTree:
     paths: Paths
     names: list[str]
     """For each label of `paths`."""
-    roles: list[Role]
+    roles: list[BoxRole]
     calls: Int64s
     """For each node, as are the columns below. 0 where calls cannot be counted."""
     longest_event: Indices
@@ -34,7 +35,7 @@ class StackTree:
 
     def renamed(self, names: list[str]) -> StackTree:
         """With these names for the labels. Stacks that become equal are merged."""
-        labels = Labels()
+        labels = BoxNames()
         label = np.array(list(map(labels.of, names, self.roles)), np.int32)
         paths, node = merge_paths(self.paths.parent, label[self.paths.label])
         groups = Groups(node)
@@ -44,16 +45,15 @@ class StackTree:
         return StackTree(paths, labels.names, labels.roles, calls, event, own, self.overlaps)
 
 
-class Labels:
+class BoxNames:
     """Numbers for names, in the order in which they are first asked for."""
 
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-        self.roles: list[Role] = []
+        self._numbers = Interner[str]()
+        self.roles: list[BoxRole] = []
 
-    def of(self, name: str, role: Role) -> int:
+    def of(self, name: str, role: BoxRole) -> int:
         if name not in self._numbers:
-            self._numbers[name] = len(self.roles)
             self.roles.append(role)
         return self._numbers[name]
 
@@ -67,15 +67,14 @@ class Forest:
 
     def __init__(self, events: Events, parent: Indices) -> None:
         self.events = events
-        self.labels = Labels()
+        self.labels = BoxNames()
         self.parent = parent
         self.label = np.full(len(events), NONE, np.int32)
-        self._added: dict[tuple[int, int], int] = {}
+        self._added = Interner[tuple[int, int]]()
 
-    def add(self, parent: int, name: str, role: Role) -> int:
+    def add(self, parent: int, name: str, role: BoxRole) -> int:
         """The item of this name below that parent. Its number follows those of the events."""
-        key = parent, self.labels.of(name, role)
-        return self._added.setdefault(key, len(self.events) + len(self._added))
+        return len(self.events) + self._added[parent, self.labels.of(name, role)]
 
     def merged(self, host_self: Times, work: Indices) -> StackTree:
         """`host_self` has an entry for every event; `work` is the device work."""

@@ -8,29 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorboard_multiprof.analysis.intervals import Intervals
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
 from tensorboard_multiprof.analysis.memory.ledger import Ledger, memory_ledgers
-from tensorboard_multiprof.analysis.selection import DEVICE_WORK, device_of, of_kind, rows_where
-from tensorboard_multiprof.analysis.timeline.layout import running_total
-from tensorboard_multiprof.model import Int64s, Profile, Times, derived
+from tensorboard_multiprof.model import DEVICE_WORK, Int64s, Profile, Times, derived
 
 UNKNOWN = np.iinfo(np.int64).min
 
 
 @dataclass(frozen=True)
 class Busy:
-    """When a device does any work."""
-
     device: int
-    start: Times
-    covered: Times
+    working: Intervals
 
     def shares(self, edges: Times) -> NDArray[np.float64]:
-        """How much of the time between each two edges is busy."""
-        begun = np.searchsorted(self.start, edges, side="right")
-        last = np.maximum(begun - 1, 0)
-        before = np.minimum(self.covered[last] + edges - self.start[last], self.covered[begun])
-        return np.diff(np.maximum(before, 0)) / np.diff(edges)
+        """The device's utilization between each two edges."""
+        return np.diff(self.working.time_before(edges)) / np.diff(edges)
 
 
 @dataclass(frozen=True)
@@ -89,13 +82,8 @@ def _levels(ledger: Ledger) -> Iterator[Level]:
 
 @derived
 def timeline_counters(profile: Profile) -> Counters:
-    events = profile.events
-    assert events is not None
-    work = rows_where(of_kind(events, *DEVICE_WORK))
-    ran_on = device_of(events, work)
-    busy = []
-    for device in np.unique(ran_on).tolist():
-        running = Intervals.of(events, work[ran_on == device])
-        busy.append(Busy(device, running.start, running_total(running.end - running.start)))
-    ledgers = memory_ledgers(profile).devices
+    events = events_of(profile)
+    work = rows_where(events.of_kind(*DEVICE_WORK))
+    busy = [Busy(device, Intervals.of(events, rows)) for device, rows in events.by_device(work)]
+    ledgers = memory_ledgers(profile)
     return Counters(busy, [level for ledger in ledgers for level in _levels(ledger)])

@@ -8,22 +8,24 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Parameters, Result
-from tensorboard_multiprof.analysis.selection import of_kind
-from tensorboard_multiprof.analysis.steps import detected_steps
-from tensorboard_multiprof.analysis.timeline.colors import PALETTE, SHADES
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of
+from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
+from tensorboard_multiprof.analysis.structure.steps import detected_steps
 from tensorboard_multiprof.analysis.timeline.counters import Counters, timeline_counters
 from tensorboard_multiprof.analysis.timeline.layout import (
-    NO_TIMELINE,
+    PALETTE,
+    SHADES,
     Band,
     Layer,
-    events_of,
+    drawable_events,
+    no_timeline,
     timeline_layout,
 )
 from tensorboard_multiprof.model import Events, Int64s, Kind, Profile, Times, Track
 
 _STRIP_BINS = 1000
 _IDLE_THREADS = "Other Python threads"
+_LONE_MARKS = "Other marks"
 _LAYER_ORDER = {"marks": 0, "work": 1, "python": 2}
 _Process = tuple[str, str | None]
 """Its id and its name, since nsys names each GPU that a process uses as a process of that id."""
@@ -49,6 +51,8 @@ class TraceGroup(msgspec.Struct):
     label: str
     counters: list[TraceCounter] = []
     tracks: list[TraceTrack] = []
+    folded: bool = False
+    """It holds too little to be given room until the reader asks."""
 
 
 class TraceStep(msgspec.Struct):
@@ -89,37 +93,39 @@ def _device_activity(counters: Counters, end_ns: int) -> list[float]:
     return shares
 
 
+def _numbered(noun: str, name: str) -> str:
+    return f"{noun} {name}" if name.removeprefix("-").isdecimal() else name or "(unnamed)"
+
+
 def track_label(track: Track) -> str:
     if track.thread_name:
         return track.thread_name
-    noun = "thread" if track.device is None else "stream"
-    is_number = track.thread.removeprefix("-").isdecimal()
-    return f"{noun} {track.thread}" if is_number else track.thread or "(unnamed)"
+    return _numbered("thread" if track.device is None else "stream", track.thread)
 
 
 def process_label(track: Track) -> str:
     if track.process_name:
         return track.process_name
     if track.device is not None:
-        return f"Device {track.device}"
-    return f"Process {track.process}" if track.process.isdecimal() else track.process or "(unnamed)"
+        return f"Device {track.device_index}"
+    return _numbered("Process", track.process)
 
 
-def _told_apart(labels: list[str], ids: list[str]) -> list[str]:
-    namesakes = Counter(label for label, _ in set(zip(labels, ids, strict=True)))
+def _disambiguated(labels: list[str], ids: list[str]) -> list[str]:
+    uses = Counter(label for label, _ in set(zip(labels, ids, strict=True)))
     pairs = zip(labels, ids, strict=True)
-    return [f"{label} · {own}" if namesakes[label] > 1 else label for label, own in pairs]
+    return [f"{label} · {own}" if uses[label] > 1 else label for label, own in pairs]
 
 
-def _group(events: Events, label: str, bands: list[Band], stepping: set[int]) -> TraceGroup:
+def _group(events: Events, label: str, bands: list[Band], step_tracks: set[int]) -> TraceGroup:
     """The thread that marks the steps comes first, then the tracks that do most."""
     work = Counter({band.track: band.events for band in bands if band.layer == "work"})
     bands = sorted(
         bands,
-        key=lambda b: (b.track not in stepping, -work[b.track], b.track, _LAYER_ORDER[b.layer]),
+        key=lambda b: (b.track not in step_tracks, -work[b.track], b.track, _LAYER_ORDER[b.layer]),
     )
     tracks = [events.tracks[band.track] for band in bands]
-    labels = _told_apart(list(map(track_label, tracks)), [track.thread for track in tracks])
+    labels = _disambiguated(list(map(track_label, tracks)), [track.thread for track in tracks])
     return TraceGroup(
         label,
         tracks=[
@@ -129,10 +135,21 @@ def _group(events: Events, label: str, bands: list[Band], stepping: set[int]) ->
     )
 
 
+def _lone_marks(profile: Profile, bands: list[Band]) -> TraceGroup:
+    """Each track is named after its one mark."""
+    events, layout = events_of(profile), timeline_layout(profile)
+    names = (events.name_of(layout.rows[layout.offsets[band.first_lane]]) for band in bands)
+    tracks = [
+        TraceTrack(name, band.layer, band.first_lane, band.lanes, band.events)
+        for name, band in zip(names, bands, strict=True)
+    ]
+    return TraceGroup(_LONE_MARKS, tracks=tracks, folded=True)
+
+
 def _process_groups(profile: Profile, events: Events, counters: Counters) -> list[TraceGroup]:
     """Devices first, since they have few lanes; then the processes that do most."""
     bands: dict[_Process, list[Band]] = {}
-    speaker: dict[_Process, Track] = {}
+    representative: dict[_Process, Track] = {}
     of_devices = {(t.process, t.process_name) for t in events.tracks if t.device is not None}
     for band in timeline_layout(profile).bands:
         track = events.tracks[band.track]
@@ -141,33 +158,41 @@ def _process_groups(profile: Profile, events: Events, counters: Counters) -> lis
             track = Track(process=track.process, thread=track.thread, process_name=_IDLE_THREADS)
         process = track.process, track.process_name
         bands.setdefault(process, []).append(band)
-        if track.device is not None or process not in speaker:
-            speaker[process] = track
+        if track.device is not None or process not in representative:
+            representative[process] = track
 
     def order(process: _Process) -> tuple[bool, int]:
-        if (device := speaker[process].device) is not None:
+        if (device := representative[process].device) is not None:
             return False, device
         return True, -sum(band.events for band in bands[process] if band.layer != "marks")
 
+    # A profiler makes up processes for the marks of its own start and end.
+    lone = [p for p in bands if all(b.layer == "marks" and b.events == 1 for b in bands[p])]
+    marks = [band for p in lone for band in bands.pop(p)] if len(lone) < len(bands) else []
     processes = sorted(bands, key=order)
-    labels = _told_apart(
-        [process_label(speaker[process]) for process in processes], [pid for pid, _ in processes]
+    labels = _disambiguated(
+        [process_label(representative[process]) for process in processes],
+        [pid for pid, _ in processes],
     )
-    stepping = set(events.track[detected_steps(profile).mark_rows].tolist())
+    step_tracks = set(events.track[detected_steps(profile).mark_rows].tolist())
     groups = {
-        process: _group(events, label, bands[process], stepping)
+        process: _group(events, label, bands[process], step_tracks)
         for process, label in zip(processes, labels, strict=True)
     }
-    home = {events.tracks[band.track].device: p for p in reversed(processes) for band in bands[p]}
+    process_of_device = {
+        events.tracks[band.track].device: p for p in reversed(processes) for band in bands[p]
+    }
     for number, busy in enumerate(counters.busy):
-        counter = TraceCounter(number, f"Device {busy.device} utilization", "share", 0, 1)
-        groups[home[busy.device]].counters.append(counter)
-    return list(groups.values())
+        index = events.track_of_device(busy.device).device_index
+        counter = TraceCounter(number, f"Device {index} utilization", "share", 0, 1)
+        groups[process_of_device[busy.device]].counters.append(counter)
+    return [*groups.values(), *([_lone_marks(profile, marks)] if marks else [])]
 
 
+@view("trace_outline", "The timeline's extent, tracks, counters and steps", command=False)
 def outline(profile: Profile, parameters: Parameters) -> TraceOutline:
-    if (events := events_of(profile)) is None:
-        return TraceOutline(absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceOutline(absent=no_timeline(profile))
     counters, steps = timeline_counters(profile), detected_steps(profile)
     groups = _process_groups(profile, events, counters)
     memory = [
@@ -177,7 +202,7 @@ def outline(profile: Profile, parameters: Parameters) -> TraceOutline:
         for number, level in enumerate(counters.levels, len(counters.busy))
     ]
     end_ns = timeline_end(events)
-    calls = events.start[of_kind(events, Kind.OPERATOR, Kind.RUNTIME, Kind.PYTHON)]
+    calls = events.start[events.of_kind(*HOST_CALLS, Kind.PYTHON)]
     return TraceOutline(
         end_ns=end_ns,
         groups=[TraceGroup("Memory", memory), *groups] if memory else groups,

@@ -5,16 +5,17 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis import vocabulary
-from tensorboard_multiprof.analysis.base import Absence, Parameters, Result
-from tensorboard_multiprof.analysis.frames import frame_tree, parse_frame
-from tensorboard_multiprof.analysis.groups import Groups, intern, sum_by
-from tensorboard_multiprof.analysis.nesting import call_tree
-from tensorboard_multiprof.analysis.operator_labels import operator_label
-from tensorboard_multiprof.analysis.selection import ends, named, of_kind, rows_where
-from tensorboard_multiprof.analysis.timeline.layout import NO_TIMELINE, events_of
+from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
+from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result, view
+from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
+from tensorboard_multiprof.analysis.structure.nesting import call_tree
+from tensorboard_multiprof.analysis.timeline.layout import drawable_events, no_timeline
 from tensorboard_multiprof.analysis.timeline.spans import KIND_NAMES, KindName
 from tensorboard_multiprof.analysis.timeline.window import Instant
+from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.knowledge.frames import parse_frame
+from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Indices, Kind, Profile, Times
 
 
@@ -32,9 +33,12 @@ class TraceRangeRow(msgspec.Struct):
     kind: KindName
     calls: int
     total_ns: int
-    """Only the time inside the range, as is the self time."""
+    """Only the time inside the range, as is the self time. Calls that are nested or overlap on
+    one track count once, so only several tracks can add up to more than the range."""
     self_ns: int
     longest_event: int
+    tracks: int | None = None
+    """On how many threads or streams it ran. None throughout if each row ran on one."""
 
 
 class TraceRange(Result, kw_only=True):
@@ -44,11 +48,21 @@ class TraceRange(Result, kw_only=True):
 def _self_times(profile: Profile, events: Events, rows: Indices, inside: Times) -> Times:
     parent = call_tree(profile).parent[rows]
     if (is_frame := events.kind[rows] == Kind.PYTHON).any():
-        parent[is_frame] = frame_tree(profile).frame[rows[is_frame]]
+        parent[is_frame] = enclosing_frames(profile)[rows[is_frame]]
     is_child = parent != NONE
     own = inside - sum_by(parent[is_child], inside[is_child], len(events))[rows]
-    own[named(events, vocabulary.HOST_COMMUNICATION, Kind.OPERATOR)[rows]] = 0
+    own[with_role(profile, Role.HOST_COLLECTIVE)[rows]] = 0
     return own
+
+
+def _running_times(groups: Groups, start: Times, end: Times) -> Times:
+    """For each group, the time during which any of its spans is running."""
+    # Which start belongs to which end does not change a union, so each is sorted alone.
+    start, end = groups.sorted_within_groups(start), groups.sorted_within_groups(end)
+    first = np.cumsum(groups.counts) - groups.counts
+    covered_until = np.roll(end, 1)
+    covered_until[first] = 0
+    return np.add.reduceat(end - np.maximum(start, covered_until), first)
 
 
 def _label(name: str, kind: int) -> str:
@@ -57,28 +71,31 @@ def _label(name: str, kind: int) -> str:
     return operator_label(name) if kind == Kind.OPERATOR else name
 
 
+@view("trace_range", "What ran between two times", command=False, stored=False)
 def range_table(profile: Profile, parameters: TraceRangeParameters) -> TraceRange:
-    if (events := events_of(profile)) is None:
-        return TraceRange(rows=[], absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceRange(rows=[], absent=no_timeline(profile))
     start, end = parameters.start_ns, parameters.end_ns
-    counted = ~of_kind(events, Kind.OPERATOR, Kind.TIMELINE) | call_tree(profile).is_operator
+    counted = ~events.of_kind(Kind.OPERATOR, Kind.TIMELINE) | call_tree(profile).is_operator
     rows = rows_where(counted & (events.start < end))
-    rows = rows[(ends(events, rows) > start) | (events.start[rows] >= start)]
+    rows = rows[(events.ends(rows) > start) | (events.start[rows] >= start)]
     if not len(rows):
         return TraceRange(rows=[], absent=Absence("Nothing that was recorded ran in this range."))
-    inside = np.minimum(ends(events, rows), end) - np.maximum(events.start[rows], start)
+    began, ended = np.maximum(events.start[rows], start), np.minimum(events.ends(rows), end)
+    inside = ended - began
 
     spellings = Groups(events.name[rows], events.kind[rows].astype(np.int32))
     examples = rows[spellings.largest(inside)]
     pairs = zip(events.name[examples].tolist(), events.kind[examples].tolist(), strict=True)
     label_of, labels = intern([(_label(events.names[name], kind), kind) for name, kind in pairs])
     groups = Groups(label_of[spellings.index])
-    columns = (
-        groups.counts,
-        groups.sum(inside),
-        groups.sum(_self_times(profile, events, rows, inside)),
-        rows[groups.largest(inside)],
-    )
+    on_track = Groups(groups.index, events.track[rows])
+    group_of = groups.index[on_track.largest(inside)]
+    total = sum_by(group_of, _running_times(on_track, began, ended), groups.size)
+    own = groups.sum(_self_times(profile, events, rows, inside))
+    columns = [groups.counts, total, np.minimum(own, total), rows[groups.largest(inside)]]
+    if on_track.size > groups.size:
+        columns.append(np.bincount(group_of))
     table = [
         TraceRangeRow(name, KIND_NAMES[kind], *figures)
         for (name, kind), figures in zip(labels, np.stack(columns, 1).tolist(), strict=True)

@@ -1,28 +1,98 @@
-"""All that is known about one event."""
+"""One event: its callers, stack and arguments, and arrows to what it led to and came from."""
 
 from __future__ import annotations
 
-import msgspec
+from collections.abc import Iterator
+from typing import Literal
 
-from tensorboard_multiprof.analysis.attribution import device_work
-from tensorboard_multiprof.analysis.base import Parameters, Result
-from tensorboard_multiprof.analysis.frames import Frame, stack_of
-from tensorboard_multiprof.analysis.nesting import call_tree
-from tensorboard_multiprof.analysis.operator_labels import operator_label
-from tensorboard_multiprof.analysis.selection import DEVICE_WORK
-from tensorboard_multiprof.analysis.timeline.arrows import (
-    ArrowKind,
-    backward_arrows,
-    counted_operator,
-    launch_arrows,
-    work_of,
-)
-from tensorboard_multiprof.analysis.timeline.layout import NO_TIMELINE, check_index, events_of
+import msgspec
+import numpy as np
+
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.frames import stack_of
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.timeline.layout import check_index, drawable_events, no_timeline
 from tensorboard_multiprof.analysis.timeline.outline import process_label, track_label
 from tensorboard_multiprof.analysis.timeline.spans import TraceSpan, span_of
-from tensorboard_multiprof.model import NONE, Kind, Profile
+from tensorboard_multiprof.knowledge.frames import Frame
+from tensorboard_multiprof.knowledge.roles import operator_label
+from tensorboard_multiprof.model import DEVICE_WORK, NONE, Events, Indices, Kind, LinkKind, Profile
 
-_MOST_CALLERS = 200
+ArrowKind = Literal["call", "launch", "backward"]
+Arrow = tuple[int, int, ArrowKind]
+
+_MAX_LAUNCHES = 50
+_MAX_INNER_LINKS = 10
+
+_MAX_CALLERS = 200
+
+
+def _work_of(profile: Profile, event: int) -> Indices:
+    """Positions in `device_work` of the event itself, or of what it launched or has inside it."""
+    events, work = events_of(profile), device_work(profile)
+    if events.kind[event] == Kind.RUNTIME:
+        return rows_where(work.launch == event)
+    if events.kind[event] != Kind.OPERATOR:
+        return rows_where(work.rows == event)
+    is_chosen = np.zeros(len(events), bool)
+    is_chosen[_counted_operator(profile, event)] = True
+    return rows_where(nearest(call_tree(profile).parent, work.owner, is_chosen) != NONE)
+
+
+def _counted_operator(profile: Profile, event: int) -> int:
+    """The operator itself, or the parent of the same name that it was merged into."""
+    tree = call_tree(profile)
+    return int(nearest(tree.parent, np.array([event], np.int32), tree.is_operator)[0])
+
+
+def _launch_arrows(profile: Profile, positions: Indices) -> Iterator[Arrow]:
+    """To the longest of these pieces of device work, in order of time."""
+    events, work = events_of(profile), device_work(profile)
+    longest = np.argsort(-events.duration[work.rows[positions]], kind="stable")[:_MAX_LAUNCHES]
+    for position in sorted(positions[longest], key=lambda p: events.start[work.rows[p]]):
+        owner, launch, row = (int(c[position]) for c in (work.owner, work.launch, work.rows))
+        if owner != NONE and launch != NONE:
+            yield owner, launch, "call"
+        if owner != NONE or launch != NONE:
+            yield owner if launch == NONE else launch, row, "launch"
+
+
+def _linked_operator(events: Events, linked: int, preferred: int) -> int:
+    """Whole microseconds let several operators begin at once, and a link then fits each of them."""
+    fits = all(column[preferred] == column[linked] for column in (events.start, events.track))
+    return preferred if fits else linked
+
+
+def _backward_arrows(profile: Profile, operator: int) -> Iterator[Arrow]:
+    """Those of the operator, or the few inside it, or those of the nearest operator around it."""
+    events = events_of(profile)
+    links = events.links[events.links.kind == LinkKind.BACKWARD]
+
+    def links_within(row: int, length: int) -> Indices:
+        track, start = events.track[row], events.start[row]
+        forward, backward = (
+            (tracks == track) & (times >= start) & (times < start + length)
+            for tracks, times in (
+                (links.source_track, events.start[links.source]),
+                (links.target_track, events.start[links.target]),
+            )
+        )
+        return rows_where(forward | backward)
+
+    found = links_within(operator, 1)
+    if not len(found):
+        found = links_within(operator, int(events.duration[operator]))
+    if len(found) > _MAX_INNER_LINKS:
+        return
+    parent = call_tree(profile).parent
+    while not len(found) and (operator := int(parent[operator])) != NONE:
+        found = links_within(operator, 1)
+    for link in found[:_MAX_INNER_LINKS]:
+        source = _linked_operator(events, int(links.source[link]), operator)
+        target = _linked_operator(events, int(links.target[link]), operator)
+        yield source, target, "backward"
 
 
 class TraceEventParameters(Parameters, frozen=True, kw_only=True):
@@ -51,26 +121,27 @@ class TraceSelection(Result, kw_only=True):
     arrows: list[TraceArrow] = msgspec.field(default_factory=list)
 
 
+@view("trace_event", "An event's place, callers, stack and arrows", command=False, stored=False)
 def selection(profile: Profile, parameters: TraceEventParameters) -> TraceSelection:
-    if (events := events_of(profile)) is None:
-        return TraceSelection(absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceSelection(absent=no_timeline(profile))
     event = parameters.event
     span, work, parent = span_of(profile, event), device_work(profile), call_tree(profile).parent
-    positions = work_of(profile, event)
+    positions = _work_of(profile, event)
     is_device_work = events.kind[event] in DEVICE_WORK
-    caller, operator = int(parent[event]), counted_operator(profile, event)
+    caller, operator = int(parent[event]), _counted_operator(profile, event)
     if is_device_work:
         launch, operator = int(work.launch[positions[0]]), int(work.owner[positions[0]])
         caller = operator if launch == NONE else launch
     on_host = caller if is_device_work else event
     callers: list[TraceSpan] = []
-    while caller != NONE and len(callers) < _MOST_CALLERS:
+    while caller != NONE and len(callers) < _MAX_CALLERS:
         callers.append(span_of(profile, caller))
         caller = int(parent[caller])
 
-    arrows = list(launch_arrows(profile, positions))
+    arrows = list(_launch_arrows(profile, positions))
     if operator != NONE:
-        arrows += backward_arrows(profile, operator)
+        arrows += _backward_arrows(profile, operator)
     track = events.tracks[events.track[event]]
     has_launched = len(positions) > 0 and not is_device_work
     return TraceSelection(
@@ -94,12 +165,13 @@ class TraceArguments(Result, kw_only=True):
     """Names and values. A value that is no text is written as JSON, so that no digit is lost."""
 
 
+@view("trace_arguments", "All of an event's arguments", command=False, stored=False)
 def arguments(profile: Profile, parameters: TraceEventParameters) -> TraceArguments:
-    if (events := events_of(profile)) is None:
-        return TraceArguments(absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceArguments(absent=no_timeline(profile))
     check_index(parameters.event, len(events), "event")
     if profile.original is None:
-        found = msgspec.to_builtins(events.detail_table[events.details[parameters.event]])
+        found = events.detail_table[events.details[parameters.event]].arguments()
     else:
         found = profile.original.arguments(events, parameters.event)
     return TraceArguments(arguments=[(name, _text(value)) for name, value in found.items()])

@@ -7,17 +7,16 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Parameters, Result
-from tensorboard_multiprof.analysis.selection import rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
 from tensorboard_multiprof.analysis.timeline.layout import (
-    NO_TIMELINE,
     check_index,
-    events_of,
+    drawable_events,
+    no_timeline,
     timeline_layout,
 )
-from tensorboard_multiprof.analysis.timeline.matches import matching_events
 from tensorboard_multiprof.analysis.timeline.outline import strip_counts, timeline_end
-from tensorboard_multiprof.analysis.timeline.window import Instant
+from tensorboard_multiprof.analysis.timeline.window import Instant, matching_events
 from tensorboard_multiprof.model import Kind, Profile
 
 KindName = Literal["operator", "runtime", "kernel", "memcpy", "memset", "graph", "python", "mark"]
@@ -43,12 +42,11 @@ class TraceSpan(msgspec.Struct):
 
 
 def span_of(profile: Profile, event: int) -> TraceSpan:
-    events = profile.events
-    assert events is not None
+    events = events_of(profile)
     check_index(event, len(events), "event")
     return TraceSpan(
         int(event),
-        events.names[events.name[event]],
+        events.name_of(event),
         KIND_NAMES[int(events.kind[event])],
         int(timeline_layout(profile).lane[event]),
         int(events.start[event]),
@@ -68,9 +66,12 @@ class TracePick(Result, kw_only=True):
     longest: TraceSpan | None = None
 
 
+@view(
+    "trace_pick", "The events of a lane that begin between two times", command=False, stored=False
+)
 def pick(profile: Profile, parameters: TracePickParameters) -> TracePick:
-    if events_of(profile) is None:
-        return TracePick(absent=NO_TIMELINE)
+    if drawable_events(profile) is None:
+        return TracePick(absent=no_timeline(profile))
     layout = timeline_layout(profile)
     check_index(parameters.lane, layout.lane_count, "lane")
     first, after = layout.offsets[parameters.lane : parameters.lane + 2]
@@ -101,9 +102,15 @@ class TraceMatches(Result, kw_only=True):
     """How many matches begin in each of some equal parts of the timeline."""
 
 
+@view(
+    "trace_search",
+    "The next or previous event with some words in its name",
+    command=False,
+    stored=False,
+)
 def search(profile: Profile, parameters: TraceSearchParameters) -> TraceMatches:
-    if (events := events_of(profile)) is None:
-        return TraceMatches(absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceMatches(absent=no_timeline(profile))
     rows = rows_where(matching_events(events, parameters.text))
     if not len(rows):
         return TraceMatches()

@@ -3,34 +3,66 @@
 from __future__ import annotations
 
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Parameters, Result
+from tensorboard_multiprof.analysis.core.selection import rows_where
+from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.structure.breakdown import is_counted
+from tensorboard_multiprof.analysis.structure.dependencies.critical import is_on_path
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.analysis.timeline.counters import UNKNOWN, Counters, timeline_counters
 from tensorboard_multiprof.analysis.timeline.layout import (
-    NO_TIMELINE,
     Layout,
     check_index,
-    events_of,
+    drawable_events,
+    no_timeline,
     timeline_layout,
 )
-from tensorboard_multiprof.analysis.timeline.matches import matching_places
-from tensorboard_multiprof.model import Events, Indices, Profile, Times
+from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.units import clip
+from tensorboard_multiprof.knowledge.search import matcher, searchable
+from tensorboard_multiprof.model import Events, Flags, Indices, Int64s, Profile, Times
+
+_LAST_SEARCH: WeakKeyDictionary[Layout, tuple[str, Indices]] = WeakKeyDictionary()
+_LAST_PATH: WeakKeyDictionary[Layout, tuple[str | None, Indices]] = WeakKeyDictionary()
 
 Instant = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
-_NAME_LETTERS = 600
+_MAX_NAME_LENGTH = 600
 _FULL = 255
 
 
-class TraceWindowParameters(Parameters, frozen=True, kw_only=True):
+def matching_events(events: Events, text: str) -> Flags:
+    """As a table's search does, except that no words match nothing."""
+    matches = matcher(text)
+    names = [bool(text.strip()) and matches(searchable(name)) for name in events.names]
+    return np.array(names, bool)[events.name]
+
+
+def matching_places(events: Events, layout: Layout, text: str) -> Indices:
+    """In the layout's columns. The last result is kept, since every pan or zoom asks again."""
+    if layout not in _LAST_SEARCH or _LAST_SEARCH[layout][0] != text:
+        _LAST_SEARCH[layout] = text, rows_where(matching_events(events, text)[layout.rows])
+    return _LAST_SEARCH[layout][1]
+
+
+def _places_on_path(profile: Profile, layout: Layout, step_mark: str | None) -> Indices:
+    if layout not in _LAST_PATH or _LAST_PATH[layout][0] != step_mark:
+        _LAST_PATH[layout] = step_mark, rows_where(is_on_path(profile, step_mark)[layout.rows])
+    return _LAST_PATH[layout][1]
+
+
+class TraceWindowParameters(StepParameters, frozen=True, kw_only=True):
     start_ns: Instant
     pixel_ns: Annotated[int, msgspec.Meta(ge=1, le=1 << 48)]
     pixels: Annotated[int, msgspec.Meta(ge=1, le=8192)]
     lanes: Annotated[tuple[int, ...], msgspec.Meta(max_length=256)] = ()
     counters: Annotated[tuple[int, ...], msgspec.Meta(max_length=128)] = ()
     search: str = ""
+    critical: bool = False
+    """Without a search, the events on the critical path are the matches."""
 
 
 class TraceLane(msgspec.Struct):
@@ -48,6 +80,8 @@ class TraceLane(msgspec.Struct):
     merged_color: bytes
     merged_match: bytes
     """With a search, 1 for each pixel in which a narrow event matches it. Else empty."""
+    is_match: list[bool]
+    """With a search, an entry for each of the wide events. Else empty."""
 
 
 class TraceSamples(msgspec.Struct):
@@ -62,12 +96,18 @@ class TraceWindow(Result, kw_only=True):
     names: list[str] = msgspec.field(default_factory=list)
 
 
+def _among(ordered: Indices, values: Int64s) -> Flags:
+    wanted = values.astype(ordered.dtype)
+    found: Flags = np.searchsorted(ordered, wanted, side="right") > np.searchsorted(ordered, wanted)
+    return found
+
+
 def _lane(
     events: Events,
     layout: Layout,
     lane: int,
     edges: Times,
-    names: dict[int, int],
+    names: Interner[int],
     matches: Indices | None,
 ) -> TraceLane:
     check_index(lane, layout.lane_count, "lane")
@@ -105,11 +145,12 @@ def _lane(
         rows.tolist(),
         layout.start[wide].tolist(),
         (covered[wide + 1] - covered[wide]).tolist(),
-        [names.setdefault(name, len(names)) for name in events.name[rows].tolist()],
+        [names[name] for name in events.name[rows].tolist()],
         layout.color[wide].tolist(),
         density.tobytes(),
         color.tobytes(),
         is_match.tobytes(),
+        [] if matches is None else _among(matches, wide).tolist(),
     )
 
 
@@ -122,17 +163,25 @@ def _samples(counters: Counters, number: int, edges: Times) -> TraceSamples:
     return TraceSamples(number, [None] * unknown + peaks[unknown:].tolist())
 
 
+@view(
+    "trace_window",
+    "What some lanes and counters show in a row of pixels",
+    command=False,
+    stored=False,
+)
 def window(profile: Profile, parameters: TraceWindowParameters) -> TraceWindow:
-    if (events := events_of(profile)) is None:
-        return TraceWindow(absent=NO_TIMELINE)
+    if (events := drawable_events(profile)) is None:
+        return TraceWindow(absent=no_timeline(profile))
     steps = np.arange(parameters.pixels + 1, dtype=np.int64)
     edges = parameters.start_ns + parameters.pixel_ns * steps
     layout, counters = timeline_layout(profile), timeline_counters(profile)
-    names: dict[int, int] = {}
+    names = Interner[int]()
     matches = matching_places(events, layout, parameters.search) if parameters.search else None
+    if parameters.critical and matches is None and is_counted(events).any():
+        matches = _places_on_path(profile, layout, parameters.step_mark)
     lanes = [_lane(events, layout, lane, edges, names, matches) for lane in parameters.lanes]
     return TraceWindow(
         lanes=lanes,
         counters=[_samples(counters, number, edges) for number in parameters.counters],
-        names=[events.names[name][:_NAME_LETTERS] for name in names],
+        names=[clip(events.names[name], _MAX_NAME_LENGTH) for name in names],
     )

@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tensorboard_multiprof.errors import EmptyError
-from tensorboard_multiprof.model import (
-    Facts,
-    Graph,
-    GraphFunction,
-    Notice,
-    Profile,
-    Summaries,
-    TimeSummary,
-)
-from tensorboard_multiprof.readers.nnabla.lost_points import refuse_lost_points
-from tensorboard_multiprof.readers.tables import Cells, Table
+from tensorboard_multiprof.model import Facts, Graph, GraphFunction, Notice, Profile, Summaries
+from tensorboard_multiprof.readers.nnabla.grid import check_decimal_points, stage
 from tensorboard_multiprof.readers.tables.quantities import TIME_UNITS
+from tensorboard_multiprof.readers.tables.table import SUM_LABEL, Cells, TextTable
 
-_CORNER = "time in ms"
+_LABEL_HEADING = "time in ms"
 _OPTIMIZER = re.compile(r"optimizer '(.{0,200}?)' with network '(.{0,200})'", re.I)
 _FUNCTION = re.compile(r"(forward|backward)_function \((.{0,500}?) : (\w+)(?: : in_place)?\)", re.I)
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return any(cell.lower() == _CORNER for cell in cells) and bool(optimizer_columns(cells))
+    return any(cell.lower() == _LABEL_HEADING for cell in cells) and bool(optimizer_columns(cells))
 
 
 def optimizer_columns(header: Sequence[str]) -> list[int]:
@@ -37,19 +28,21 @@ def optimizer_name(heading: str) -> str:
     return _OPTIMIZER.sub(r"\1", heading)
 
 
-def read(grid: Table, column: int) -> Profile:
-    label_column = [cell.lower() for cell in grid.header].index(_CORNER)
-    table = replace(grid, rows=[], lines=[])
-    for row, line in zip(grid.rows, grid.lines, strict=True):
-        # A last number without a line end may have lost digits, unless the table ends there.
-        is_cut = grid.cut_short and line == grid.lines[-1] and row[label_column] != "monitor_loss"
-        is_timed = row[column] and row[label_column].lower() not in ("", _CORNER, "total", "sum")
-        if line > grid.header_line and is_timed and not is_cut:
-            table.add(row, line)
+def read(grid: TextTable, column: int) -> Profile:
+    label_column = [cell.lower() for cell in grid.header].index(_LABEL_HEADING)
+    labels = grid.column(label_column)
+    # A last number without a line end may have lost digits, unless the table ends there.
+    is_cut = grid.cut_short and labels[-1] != "monitor_loss"
+    table = grid.select(
+        row
+        for row, label in enumerate(labels[:-1] if is_cut else labels)
+        if grid.lines[row] > grid.header_line and grid.rows[row][column]
+        if label.lower() not in ("", _LABEL_HEADING) and not SUM_LABEL.fullmatch(label)
+    )
     if not table.rows:
         raise EmptyError(f"{grid.file_name}: nothing was timed for {grid.header[column]}.")
 
-    refuse_lost_points([(table, column)], "ms")
+    check_decimal_points([(table, column)], "ms")
     cells = Cells(table, optimizer_columns(table.header))
     graph = Graph(functions=[])
     functions: dict[tuple[str, str], GraphFunction] = {}
@@ -57,7 +50,7 @@ def read(grid: Table, column: int) -> Profile:
     times = cells.values(column, TIME_UNITS, "ms")
     for index, (label, time) in enumerate(zip(labels, times, strict=True)):
         if time is None:
-            cells.complain(index, column, "the time is missing")
+            cells.flag(index, column, "the time is missing")
         if match := _FUNCTION.fullmatch(label):
             direction, layer, kind = match.groups()
             function = functions.setdefault((layer, kind), GraphFunction(name=kind, label=layer))
@@ -67,7 +60,7 @@ def read(grid: Table, column: int) -> Profile:
         elif label.lower() == "backward_all":
             graph.backward_ns = time
         else:
-            graph.stages.append(TimeSummary(name=label, calls=1, total_ns=time, mean_ns=time))
+            graph.stages.append(stage(label, time))
     graph.functions = list(functions.values())
 
     network = _OPTIMIZER.sub(r"\2", grid.header[column])
@@ -79,7 +72,7 @@ def read(grid: Table, column: int) -> Profile:
     )
 
 
-def _caveats(table: Table, graph: Graph, column: int, labels: Sequence[str]) -> list[Notice]:
+def _caveats(table: TextTable, graph: Graph, column: int, labels: Sequence[str]) -> list[Notice]:
     notices = []
     if not any(label.lower().startswith("update") for label in labels):
         message = f"{table.place(table.lines[-1])}: the file ends early; later rows are missing."

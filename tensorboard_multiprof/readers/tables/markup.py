@@ -8,11 +8,12 @@ from __future__ import annotations
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tensorboard_multiprof.readers.tables.lines import LOOK_BACK, Lines
-from tensorboard_multiprof.readers.tables.quantities import exact
-from tensorboard_multiprof.readers.tables.table import Table, Vocabulary
+from tensorboard_multiprof.readers.tables.quantities import unambiguous
+from tensorboard_multiprof.readers.tables.splitting import TableSpec
+from tensorboard_multiprof.readers.tables.table import TextTable
 
 _JSON_KEY = re.compile(r'"\s{0,4}:')
 _JSON_START = re.compile(r"\s*\[?\s*\{")
@@ -22,15 +23,15 @@ _HTML_ROW = re.compile(r"<tr[\s>]", re.I)
 _HTML_TAG = re.compile(r"<(/?(?:t[dhr]|table))(?:\s[^<>]{0,500})?>", re.I)
 _ONE_HEADING = re.compile(r'\s{0,40}(?:"[^"]{1,60}"\s{0,4}:|<th[\s>])', re.I)
 _HEADING_LINES = 14
-_MOST_COLUMNS = 1000
+_MAX_COLUMNS = 1000
+
+_Rows = Iterator[tuple[list[str], int] | None]
+"""Cells with their line's number, and None at the end of a table that is closed."""
 
 
-def _line_above(lines: Lines, pattern: re.Pattern[str], anchored: bool) -> int | None:
-    find = pattern.match if anchored else pattern.search
-    for number in range(lines.number, max(0, lines.number - LOOK_BACK), -1):
-        if find(lines.get(number) or ""):
-            return number
-    return None
+def _line_above(lines: Lines, matches: Callable[[str], object]) -> int | None:
+    numbers = range(lines.number, max(0, lines.number - LOOK_BACK), -1)
+    return next((number for number in numbers if matches(lines.get(number) or "")), None)
 
 
 def header_around(lines: Lines, number: int) -> str | None:
@@ -41,48 +42,48 @@ def header_around(lines: Lines, number: int) -> str | None:
     return " ".join((lines.get(each) or "")[:80] for each in around)
 
 
-def _fill(
-    lines: Lines, table: Table, rows: Iterator[tuple[list[str], int] | None], most_rows: int | None
-) -> Table:
-    """`rows` ends with None if the table is closed."""
-    shared: dict[str, str] = {}
+def read_table(lines: Lines, spec: TableSpec, max_rows: int | None) -> TextTable | None:
+    """The JSON or HTML table whose header the cursor's line is a part of."""
+    line = lines.get(lines.number) or ""
+    if _JSON_KEY.search(line) and (start := _json_list_start(lines)):
+        rows = _json_rows(lines, start)
+    elif _HTML_CELL.search(line) and (start := _line_above(lines, _HTML_ROW.search)):
+        rows = _html_rows(lines, start)
+    else:
+        return None
+    first = next(rows, None)
+    if first is None or spec.layout(first[0]) is None:
+        return None
+    table = TextTable(lines.file_name, lines.sheet, first[0], start)
     for row in rows:
-        if row is None or len(table.rows) == most_rows:
+        if row is None or len(table.rows) == max_rows:
             return table
         cells, number = row
-        lines.count_cells(len(table.header))
+        lines.count_row(len(table.header), _cells_in)
         if any(cells):
-            table.add([shared.setdefault(cell, cell) for cell in cells], number)
+            table.add(cells, number)
         lines.number = max(lines.number, number + 1)
     table.cut_short = True
     return table
 
 
-def read_json(lines: Lines, vocabulary: Vocabulary, most_rows: int | None) -> Table | None:
-    """The table that the cursor's line is a part of, if it is JSON."""
-    if not _JSON_KEY.search(lines.get(lines.number) or ""):
-        return None
-    start = _line_above(lines, _JSON_START, anchored=True)
+def _cells_in(line: str) -> int:
+    return line.count('":') + line.lower().count("<td")
+
+
+def _json_list_start(lines: Lines) -> int | None:
+    """The line on which the cursor's object opens, if that is the first of a list."""
+    start = _line_above(lines, _JSON_START.match)
     if start is None:
         return None
     above = "".join(lines.get(number) or "" for number in range(start - 4, start))
-    if not above.rstrip().endswith("[") and not (lines.get(start) or "").lstrip().startswith("["):
-        return None
-    objects = _objects(lines, start)
-    first = next(objects, None)
-    if first is None or vocabulary.layout(header := list(first[0])) is None:
-        return None
-
-    def rows() -> Iterator[tuple[list[str], int] | None]:
-        yield list(first[0].values()), first[1]
-        for item in objects:
-            yield item and ([item[0].get(key, "") for key in header], item[1])
-
-    return _fill(lines, Table(lines.file_name, lines.sheet, header, start), rows(), most_rows)
+    is_first = above.rstrip().endswith("[") or (lines.get(start) or "").lstrip().startswith("[")
+    return start if is_first else None
 
 
-def _objects(lines: Lines, number: int) -> Iterator[tuple[dict[str, str], int] | None]:
-    """Each object with its last line, then None if the list is closed."""
+def _json_rows(lines: Lines, number: int) -> _Rows:
+    """The first object's keys are the header."""
+    header: list[str] | None = None
     texts: list[str] | None = None
     last_token = number
     while (line := lines.get(number)) is not None and number - last_token < LOOK_BACK:
@@ -97,9 +98,13 @@ def _objects(lines: Lines, number: int) -> Iterator[tuple[dict[str, str], int] |
                         yield None
                     return
             elif token == "}":
-                yield dict(zip(texts[::2], texts[1::2], strict=False)), number
+                values = dict(zip(texts[::2], texts[1::2], strict=False))
+                if header is None:
+                    header = list(values)
+                    yield header, number
+                yield [values.get(key, "") for key in header], number
                 texts = None
-            elif (text := _json_text(token)) is None or len(texts) > 2 * _MOST_COLUMNS:
+            elif (text := _json_text(token)) is None or len(texts) > 2 * _MAX_COLUMNS:
                 return
             else:
                 texts.append(text)
@@ -110,7 +115,7 @@ def _json_text(token: str) -> str | None:
     if token in ("[", "]", "{", '"'):
         return None
     if not token.startswith('"'):
-        return "" if token == "null" else exact(token)
+        return "" if token == "null" else unambiguous(token)
     try:
         text: str = json.loads(token, strict=False)
     except ValueError:
@@ -118,21 +123,7 @@ def _json_text(token: str) -> str | None:
     return text.encode("utf-8", "replace").decode().strip()  # Escapes can spell lone surrogates.
 
 
-def read_html(lines: Lines, vocabulary: Vocabulary, most_rows: int | None) -> Table | None:
-    """The table whose header the cursor's line is a part of, if it is HTML."""
-    if not _HTML_CELL.search(lines.get(lines.number) or ""):
-        return None
-    start = _line_above(lines, _HTML_ROW, anchored=False)
-    if start is None:
-        return None
-    rows = _html_rows(lines, start)
-    first = next(rows, None)
-    if first is None or vocabulary.layout(first[0]) is None:
-        return None
-    return _fill(lines, Table(lines.file_name, lines.sheet, first[0], start), rows, most_rows)
-
-
-def _html_rows(lines: Lines, number: int) -> Iterator[tuple[list[str], int] | None]:
+def _html_rows(lines: Lines, number: int) -> _Rows:
     # Only the table's own tags count: a kernel's <float> is text even where it is not escaped.
     cells: list[str] = []
     parts: list[str] | None = None
@@ -147,7 +138,7 @@ def _html_rows(lines: Lines, number: int) -> Iterator[tuple[list[str], int] | No
             if parts is not None:
                 cells.append(html.unescape(" ".join(parts)).strip())
             parts = [] if tag in ("td", "th") else None
-            if len(cells) > _MOST_COLUMNS:
+            if len(cells) > _MAX_COLUMNS:
                 return
             if tag in ("tr", "/tr", "/table") and cells:
                 yield cells, number

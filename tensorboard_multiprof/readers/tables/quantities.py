@@ -29,15 +29,18 @@ SIZE_UNITS: Mapping[str, int] = _spelled(
 )
 """Bytes in each."""
 
-_GAPS = " \u00a0\u202f\u2009'\u2019_"
+# What may set off thousands. U+FFFD is cp1252's no-break space or apostrophe, read as UTF-8.
+_THOUSANDS_SEPARATORS = " \u00a0\u202f\u2009'\u2019_\ufffd"
 _QUANTITY = re.compile(
-    rf"'?\+?(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_GAPS}](?=[0-9])){{0,60}}(?:[eE][-+]?[0-9]{{1,3}})?)"
+    rf"'?\+?(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_THOUSANDS_SEPARATORS}](?=[0-9])){{0,60}}(?:[eE][-+]?[0-9]{{1,3}})?)"
     r"\s{0,4}(?P<unit>%|[^\W\d_]{0,12}|[ÂÎ][µ¼]s)"
 )
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 # Groups of two are India's: 2,10,23,800.
-_GROUPED = re.compile(rf"[1-9][0-9]{{0,2}}([.,{_GAPS}])(?:[0-9]{{2,3}}\1)*[0-9]{{3}}")
-_OTHER_MARK = {".": ",", ",": "."}
+_GROUPED = re.compile(
+    rf"[1-9][0-9]{{0,2}}([.,{_THOUSANDS_SEPARATORS}])(?:[0-9]{{2,3}}\1)*[0-9]{{3}}"
+)
+OTHER_MARK = {".": ",", ",": "."}
 # Both mu signs, and each as it looks after a program has taken UTF-8 for cp1252.
 _MU = re.compile("âµ|î¼|[µμ]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
@@ -49,7 +52,7 @@ class Quantity(NamedTuple):
     """In lower case and with `u` for mu. Empty for a bare number."""
 
 
-def narrow(text: str) -> str:
+def half_width(text: str) -> str:
     """Full-width digits, letters and brackets, as a Japanese keyboard types them, in ASCII."""
     return text if text.isascii() else text.translate(_FULL_WIDTH)
 
@@ -64,14 +67,14 @@ def is_unit(text: str) -> bool:
 
 
 def split_quantity(text: str) -> Quantity | None:
-    """`280,184 μs` as its digits and its unit. None for anything else, negative numbers too."""
-    match = _QUANTITY.fullmatch(narrow(text))
+    """`280,184 μs` as its digits and its unit. None for other text and negative numbers."""
+    match = _QUANTITY.fullmatch(half_width(text))
     if match is None:
         return None
     return Quantity(match["digits"], match["unit"] and unit_name(match["unit"]))
 
 
-def exact(number: float | str) -> str:
+def unambiguous(number: float | str) -> str:
     """A number from a workbook or JSON as text that no locale can read in another way."""
     text = str(number)
     return text + "e0" if _AMBIGUOUS.fullmatch(text) else text
@@ -89,7 +92,7 @@ def _own_decimal_mark(digits: str) -> str | None:
     if last < 0 or _AMBIGUOUS.fullmatch(digits):
         return None
     mark = digits[last]
-    return _OTHER_MARK[mark] if digits.count(mark) > 1 else mark
+    return OTHER_MARK[mark] if digits.count(mark) > 1 else mark
 
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
@@ -100,12 +103,8 @@ def decimal_mark(numbers: Iterable[str]) -> str | None:
     return "." if votes["."] > votes[","] else ","
 
 
-def other_mark(mark: str) -> str:
-    return _OTHER_MARK[mark]
-
-
 def to_number(digits: str, mark: str = ".") -> Decimal | None:
-    """The value of `Quantity.digits`. `mark` settles only what they leave open."""
+    """The value of `Quantity.digits`. `mark` is the decimal mark unless they show another."""
     mantissa, _, exponent = digits.lower().partition("e")
     whole, _, fraction = mantissa.partition(_own_decimal_mark(digits) or mark)
     if whole and not whole.isdigit():

@@ -10,25 +10,24 @@ from typing import NamedTuple
 from tensorboard_multiprof.readers.tables import markup, splitting
 from tensorboard_multiprof.readers.tables.lines import Lines
 from tensorboard_multiprof.readers.tables.quantities import split_quantity
-from tensorboard_multiprof.readers.tables.table import Layout, Table, Vocabulary
+from tensorboard_multiprof.readers.tables.splitting import ColumnLayout, TableSpec
+from tensorboard_multiprof.readers.tables.table import SUM_LABEL, TextTable
 
 _LONGEST_HEADER = 20_000
-_LONGEST_REMARK = 2500
-_MOST_STRAYS = 50
+_LONGEST_KEYWORD_LINE = 2500
+_MAX_BAD_LINES = 50
 _LONGEST_GAP = 200
-_MOST_LINES_IN_A_CELL = 8
+_MAX_LINES_IN_A_CELL = 8
 _TITLE_LINES = 2
 _LINES_TO_HEADER = 5
 _RULE = re.compile(r"""[-+=|:,;"\s]*""")
-_DASHES = "----"
-"""End the rule under a header, whatever a logger has put before it."""
 _LOGGED_VALUE = re.compile(r"[:=] ?-?[0-9]")
-"""Near the end of a line, it spares a log's many lines the slower tests for a header."""
-_SUM_ROW = re.compile(r"\W{0,9}(grand |sub)?(totals?|sum|summe|gesamt|合計|総計)\b:?(\W|$)", re.I)
+"""A line that ends like `loss: 0.5` is not a header, and is spared the slower tests."""
+_SUM_ROW = re.compile(rf"\W{{0,9}}{SUM_LABEL.pattern}(\W|$)", re.I)
 
 
-class Remark(NamedTuple):
-    """A line that holds one of the vocabulary's needles and is no part of a table."""
+class KeywordLine(NamedTuple):
+    """A line that holds one of the format's keywords and is not part of a table."""
 
     text: str
     as_header: str
@@ -36,9 +35,11 @@ class Remark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Form:
+class _RowFormat:
+    """How the lines below one header split into cells."""
+
     header: list[str]
-    layout: Layout
+    layout: ColumnLayout
     split: splitting.Splitter
     separator: str | None = None
     prefix: re.Pattern[str] | None = None
@@ -64,46 +65,46 @@ class _Form:
                     return len(cells) > (self.layout.name or 0)
         return False
 
+    def cells_in(self, line: str) -> int:
+        return len(self.header) if self.is_row(self.split(self.body(line))) else 0
+
 
 def scan(
-    lines: Lines, vocabulary: Vocabulary, most_rows: int | None = None
-) -> Iterator[Table | Remark]:
-    """In the order of the file. Rows past `most_rows` are skipped, which is much faster."""
-    free_from = 1
+    lines: Lines, spec: TableSpec, max_rows: int | None = None
+) -> Iterator[TextTable | KeywordLine]:
+    """In the order of the file. Rows past `max_rows` are skipped, which is much faster."""
+    after_last_table = 1
     while (line := lines.seek()) is not None:
         start = lines.number
-        table = markup.read_json(lines, vocabulary, most_rows)
-        table = table or markup.read_html(lines, vocabulary, most_rows)
-        if table is None and (form := _form(lines, start, vocabulary)):
-            table = Table(
-                lines.file_name, lines.sheet, form.header, start, _title(lines, free_from)
-            )
-            _read_rows(lines, form, vocabulary, table, most_rows)
+        table = markup.read_table(lines, spec, max_rows)
+        if table is None and (form := _row_format(lines, start, spec)):
+            title = _title(lines, after_last_table)
+            table = _read_table(lines, form, spec, max_rows)
+            table.title = title
         lines.number = max(lines.number, start + 1)
         if table is None:
-            text = line[:_LONGEST_REMARK]
-            yield Remark(text, markup.header_around(lines, start) or text)
+            text = line[:_LONGEST_KEYWORD_LINE]
+            yield KeywordLine(text, markup.header_around(lines, start) or text)
         else:
-            free_from = lines.number
+            after_last_table = lines.number
             yield table
 
 
 def table_below(
-    lines: Lines, known: Vocabulary, vocabulary: Vocabulary, most_rows: int | None = None
-) -> Table | None:
-    """The text table that begins at the cursor, unless `scan` would find it with `known`."""
+    lines: Lines, known: TableSpec, spec: TableSpec, max_rows: int | None = None
+) -> TextTable | None:
+    """The table of `spec` that begins at the cursor, unless `scan` would find it with `known`."""
     start = lines.number
     for number in range(start, start + _LINES_TO_HEADER):
         line = lines.get(number) or ""
         if _RULE.fullmatch(line):
             continue
-        if known.boundary.search(line[:_LONGEST_REMARK]) or _form(lines, number, known):
+        if known.boundary.search(line[:_LONGEST_KEYWORD_LINE]) or _row_format(lines, number, known):
             return None
-        if '":' in line or (form := _form(lines, number, vocabulary)) is None:
+        if '":' in line or (form := _row_format(lines, number, spec)) is None:
             return None
-        table = Table(lines.file_name, lines.sheet, form.header, number)
         lines.number = number
-        _read_rows(lines, form, known, table, most_rows)
+        table = _read_table(lines, form, known, max_rows)
         if table.rows:
             return table
         lines.number = start
@@ -111,19 +112,19 @@ def table_below(
     return None
 
 
-def _title(lines: Lines, free_from: int) -> list[str]:
-    above = range(lines.number - 1, max(free_from, lines.number - 8) - 1, -1)
+def _title(lines: Lines, after_last_table: int) -> list[str]:
+    above = range(lines.number - 1, max(after_last_table, lines.number - 8) - 1, -1)
     texts = ((lines.get(number) or "")[:200] for number in above)
     return [text for text in texts if not _RULE.fullmatch(text)][:_TITLE_LINES]
 
 
-def _form(lines: Lines, number: int, vocabulary: Vocabulary) -> _Form | None:
+def _row_format(lines: Lines, number: int, spec: TableSpec) -> _RowFormat | None:
     """How to split the rows, if this line is a header."""
     line = lines.get(number) or ""
     if len(line) > _LONGEST_HEADER or _LOGGED_VALUE.search(line[-40:]):
         return None
-    first_label = vocabulary.label.search(line)
-    if first_label is None or not vocabulary.label.search(line, first_label.end()):
+    first_label = spec.label.search(line)
+    if first_label is None or not spec.label.search(line, first_label.end()):
         return None
     prefix = _prefix(line[: first_label.start()])
     below = lines.get(number + 1) or lines.get(number + 2) or ""
@@ -133,48 +134,49 @@ def _form(lines: Lines, number: int, vocabulary: Vocabulary) -> _Form | None:
     separators = sorted(splitting.SEPARATORS, key=line.count, reverse=True)
     for separator in [*separators, " "] if '"' in line else separators:
         header = splitting.split_delimited(line, separator)
-        if len(header) > 1 and (layout := vocabulary.layout(header)):
+        if len(header) > 1 and (layout := spec.layout(header)):
             split = splitting.delimited(separator, header, layout)
-            return _Form(header, layout, split, separator, prefix)
+            return _RowFormat(header, layout, split, separator, prefix)
 
     if any(line.count(separator) > 1 for separator in ',;|"'):
         return None
     spans = splitting.dash_spans(below)
-    labels = splitting.split_labels(line, vocabulary.label)
+    labels = splitting.split_labels(line, spec.label)
     wide = splitting.split_wide(line)
     sliced = splitting.slice_spans(line, spans) if len(spans) > 1 else None
-    is_wide = all(len(vocabulary.label.findall(cell)) < 2 for cell in wide)
+    is_wide = all(len(spec.label.findall(cell)) < 2 for cell in wide)
     header = sliced or (wide if is_wide else labels)
-    layout = vocabulary.layout(header)
+    layout = spec.layout(header)
     if layout is None:
         return None
-    form = _Form(
+    form = _RowFormat(
         header, layout, splitting.spaced(len(header), layout, spans if sliced else []), None, prefix
     )
     # Without separators a sentence can pass for a header, so other words must be few.
-    known = sum(1 for cell in header if vocabulary.label.fullmatch(cell))
+    known = sum(1 for cell in header if spec.label.fullmatch(cell))
     is_plain = sliced or known * 4 >= len(header) * 3
     return form if is_plain or form.is_row(form.split(below)) else None
 
 
 def _prefix(text: str) -> re.Pattern[str] | None:
+    """A pattern for the text before the header's first label, if that is a rank or a clock."""
     mark = text.rstrip(" |")
     if not re.search(r"[\d:>#\]]", mark) or mark == text or mark[0] == "|" or mark[-1] in ',;\t"':
         return None
     if re.search(r"\t|;", mark) or mark.count(",") > 1:
         return None
     pattern = re.escape(mark)
-    if re.search(r"\d:\d\d|\d\.\d+\]", mark):  # A clock moves on; a rank's number must stay.
+    if re.search(r"\d:\d\d|\d\.\d+\]", mark):  # A clock's digits change. A rank's do not.
         pattern = re.sub(r"(?:\\ )*\d+", r" *\\d+", pattern)
     return re.compile(f"^{pattern}")
 
 
-def _record(lines: Lines, number: int, form: _Form) -> tuple[str, int]:
+def _logical_line(lines: Lines, number: int, form: _RowFormat) -> tuple[str, int]:
     """The line with those that a quoted cell runs on into, and the number of the last."""
     first = text = form.body(lines.get(number) or "")
     if form.separator is None or not splitting.has_open_quote(text, form.separator):
         return text, number
-    for last in range(number + 1, number + _MOST_LINES_IN_A_CELL):
+    for last in range(number + 1, number + _MAX_LINES_IN_A_CELL):
         more = lines.get(last)
         if more is None or form.is_row(form.split(form.body(more))):
             break
@@ -184,61 +186,63 @@ def _record(lines: Lines, number: int, form: _Form) -> tuple[str, int]:
     return first, number
 
 
-def _read_rows(
-    lines: Lines, form: _Form, vocabulary: Vocabulary, table: Table, most_rows: int | None
-) -> None:
-    """Leaves the cursor behind the last row."""
+def _read_table(lines: Lines, form: _RowFormat, spec: TableSpec, max_rows: int | None) -> TextTable:
+    """The cursor moves from the header to behind the last row."""
+    table = TextTable(lines.file_name, lines.sheet, form.header, lines.number)
     lines.number += 1
     number = lines.number
-    strays: list[int] = []
+    skipped: list[int] = []  # Since the last row.
     damaged: list[int] = []
-    shared: dict[str, str] = {}  # Most cells of a long table repeat.
     after_blank = False
-    while (line := lines.get(number)) is not None and len(table.rows) != most_rows:
+    while (line := lines.get(number)) is not None and len(table.rows) != max_rows:
         if number - (table.lines[-1] if table.lines else table.header_line) > _LONGEST_GAP:
             break
-        text, last = _record(lines, number, form)
-        if _RULE.fullmatch(text) or (not table.rows and text.rstrip().endswith(_DASHES)):
+        text, last = _logical_line(lines, number, form)
+        # The rule under the header is known by its end, whatever a logger has put before it.
+        if _RULE.fullmatch(text) or (not table.rows and text.rstrip().endswith("----")):
             after_blank = after_blank or not re.search("[-=]", text)
-            if not strays:
+            if not skipped:
                 lines.number = last + 1
             number = last + 1
             continue
-        is_foreign = form.prefix and table.rows and not form.prefix.match(line)
-        cells = [] if is_foreign and form.separator is None else form.split(text)
+        is_other_rank = form.prefix and table.rows and not form.prefix.match(line)
+        cells = [] if is_other_rank and form.separator is None else form.split(text)
         is_row = form.is_row(cells)
         if lines.is_unterminated(last) and (
-            lines.is_cut_off() or _is_cut(text, cells, form, is_row)
+            lines.is_truncated or _is_cut(text, cells, form, is_row)
         ):
-            table.cut_short = not strays and (not after_blank or _begins_like_a_row(text))
+            table.cut_short = not skipped and (not after_blank or _begins_like_a_row(text))
             break
         if is_row:
-            lines.count_cells(len(form.header))
-            table.add([shared.setdefault(cell, cell) for cell in cells], number)
-            table.strays += strays
-            strays, damaged, after_blank = [], [], False
+            lines.count_row(len(form.header), form.cells_in)
+            table.add(cells, number)
+            table.bad_lines += skipped
+            skipped, damaged, after_blank = [], [], False
             lines.number = last + 1
-        elif vocabulary.boundary.search(text[:_LONGEST_REMARK]) or _form(lines, number, vocabulary):
+        elif spec.boundary.search(text[:_LONGEST_KEYWORD_LINE]) or _row_format(lines, number, spec):
             break
         elif not _SUM_ROW.match(text) and not any(map(_SUM_ROW.fullmatch, cells)):
             is_damaged_row = _is_damaged_row(text, cells, form)
-            if len(strays) == _MOST_STRAYS or (after_blank and table.rows and not is_damaged_row):
+            if len(skipped) == _MAX_BAD_LINES or (
+                after_blank and table.rows and not is_damaged_row
+            ):
                 break
-            strays.append(number)
+            skipped.append(number)
             if is_damaged_row:
                 damaged.append(number)
         number = last + 1
-    if line is None and lines.is_cut_off():
+    if line is None and lines.is_truncated:
         table.cut_short = True
     # What follows the last row is the program's output again, unless it looks like a row.
-    table.strays += damaged
+    table.bad_lines += damaged
+    return table
 
 
 def _begins_like_a_row(text: str) -> bool:
     return re.match(r'[\s|"]{0,40}\d', text) is not None
 
 
-def _is_damaged_row(text: str, cells: list[str], form: _Form) -> bool:
+def _is_damaged_row(text: str, cells: list[str], form: _RowFormat) -> bool:
     if form.separator:
         cells = splitting.split_delimited(text, form.separator)
     else:
@@ -248,7 +252,7 @@ def _is_damaged_row(text: str, cells: list[str], form: _Form) -> bool:
     return is_full or numbers * 2 > max(len(form.layout.numeric), 4)
 
 
-def _is_cut(text: str, cells: list[str], form: _Form, is_row: bool) -> bool:
+def _is_cut(text: str, cells: list[str], form: _RowFormat, is_row: bool) -> bool:
     if form.separator and splitting.has_open_quote(text, form.separator):
         return True
     if not is_row:

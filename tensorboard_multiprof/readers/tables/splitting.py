@@ -4,21 +4,48 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tensorboard_multiprof.readers.tables.quantities import is_unit, split_quantity
-from tensorboard_multiprof.readers.tables.table import Layout
 
-Splitter: TypeAlias = Callable[[str], list[str]]
-Spans: TypeAlias = Sequence[tuple[int, int]]
+Splitter = Callable[[str], list[str]]
+ColumnRanges = Sequence[tuple[int, int]]
 
 SEPARATORS = ("\t", ",", ";", "|")
 _WORD = re.compile(r"[^ \t]+")
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
 
 
-def split_raw(line: str, separator: str) -> list[str]:
+@dataclass(frozen=True)
+class ColumnLayout:
+    """What the columns under one header hold."""
+
+    numeric: Sequence[int]
+    """A line is a row if most of these hold numbers."""
+    name: int | None
+    """The column of free text, which may hold the separator without quotes."""
+    words: Mapping[int, int] = field(default_factory=dict)
+    """Other columns of more than one word, with the number of words."""
+    is_sparse: bool = False
+    """Most cells may be empty: a line is a row if it has every column, and one number."""
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """How to find the tables of one format."""
+
+    keywords: tuple[bytes, ...]
+    """In lower case. Every header holds one, and so does every other line of interest."""
+    label: re.Pattern[str]
+    """Finds the column names in a header that has only spaces between them."""
+    layout: Callable[[Sequence[str]], ColumnLayout | None]
+    """None for cells that are not a header."""
+    boundary: re.Pattern[str]
+    """A line that ends any table."""
+
+
+def _split_raw(line: str, separator: str) -> list[str]:
     if separator == "|":
         line = line.strip().removeprefix("|").removesuffix("|")
     if '"' in line:
@@ -26,21 +53,21 @@ def split_raw(line: str, separator: str) -> list[str]:
             spaced = f'{separator} "' in line or line.startswith(' "')
             return next(csv.reader([line], delimiter=separator, skipinitialspace=spaced))
         except (csv.Error, ValueError):
-            pass  # Such as a cell past the module's size limit, which is not ours to change.
+            pass  # Such as a cell past the csv module's size limit, a setting of the process.
     return line.split(separator)
 
 
 def split_delimited(line: str, separator: str) -> list[str]:
-    raw = split_raw(line, separator)
+    raw = _split_raw(line, separator)
     # A spreadsheet that expects another separator keeps each line in one cell, and saves it quoted.
     if len(raw) == 1 and separator == "," and line.startswith('"') and "\n" not in line:
-        raw = split_raw(raw[0], separator)
+        raw = _split_raw(raw[0], separator)
     cells = [cell.strip() for cell in raw]
-    return _without_code_marks(cells) if separator == "|" else cells
+    return _without_markdown(cells) if separator == "|" else cells
 
 
-def _without_code_marks(cells: list[str]) -> list[str]:
-    """Markdown's `name` and **bold**."""
+def _without_markdown(cells: list[str]) -> list[str]:
+    """Strip the marks of `code` and **bold**."""
     for mark in ("**", "`"):
         cells = [
             cell[len(mark) : -len(mark)] if cell.startswith(mark) and cell.endswith(mark) else cell
@@ -53,10 +80,11 @@ def has_open_quote(line: str, separator: str) -> bool:
     if line.count('"') % 2 == 0:
         return False
     # A cell that is still open swallows whatever is added to the line.
-    return split_raw(f"{line}{separator}.", separator)[-1] != "."
+    return _split_raw(f"{line}{separator}.", separator)[-1] != "."
 
 
-def delimited(separator: str, header: Sequence[str], layout: Layout) -> Splitter:
+def delimited(separator: str, header: Sequence[str], layout: ColumnLayout) -> Splitter:
+    """A name in the last column may hold the separator without quotes."""
     width = len(header)
     while width and not header[width - 1]:
         width -= 1
@@ -67,22 +95,22 @@ def delimited(separator: str, header: Sequence[str], layout: Layout) -> Splitter
         if not any(cells[width:]) or separator == "\t":
             return cells[:width]
         if name_is_last and split_quantity(cells[width - 1]):
-            return []  # Something before the name fell apart, so every cell may be misplaced.
+            return []  # A cell before the name holds the separator, so the others have moved.
         if name_is_last and separator in ",|" and '"' not in line:
-            name = separator.join(split_raw(line, separator)[width - 1 :]).strip(" ,")
+            name = separator.join(_split_raw(line, separator)[width - 1 :]).strip(" ,")
             return [*cells[: width - 1], name]
         return cells[:width] if name_is_last or separator != "," else []
 
     return split
 
 
-def dash_spans(line: str) -> Spans:
+def dash_spans(line: str) -> ColumnRanges:
     if line.strip(" -"):
         return []
     return [match.span() for match in re.finditer("-+", line)]
 
 
-def slice_spans(line: str, spans: Spans) -> list[str] | None:
+def slice_spans(line: str, spans: ColumnRanges) -> list[str] | None:
     """None if the line does not keep to the spans."""
     if line[: spans[0][0]].strip() or any(line[end : end + 1].strip(" ") for _, end in spans[:-1]):
         return None
@@ -106,7 +134,7 @@ def split_wide(line: str) -> list[str]:
     return _WIDE_GAP.split(line.strip())
 
 
-def spaced(width: int, layout: Layout, spans: Spans) -> Splitter:
+def spaced(width: int, layout: ColumnLayout, spans: ColumnRanges) -> Splitter:
     """For aligned columns, also after an editor or a web page has moved or squeezed them."""
 
     def split(line: str) -> list[str]:
@@ -121,7 +149,7 @@ def spaced(width: int, layout: Layout, spans: Spans) -> Splitter:
     return split
 
 
-def _split_words(line: str, width: int, layout: Layout) -> list[str]:
+def _split_words(line: str, width: int, layout: ColumnLayout) -> list[str]:
     """Columns take their words from both ends, and the name is what remains."""
     words: list[tuple[int, int]] = []
     for match in _WORD.finditer(line):

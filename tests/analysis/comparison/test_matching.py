@@ -1,11 +1,11 @@
 import pytest
 
-from tensorboard_multiprof.analysis.comparison.kernel_names import is_partial_match, match_kernels
-from tensorboard_multiprof.analysis.comparison.operator_families import (
-    function_family,
-    operator_family,
+from tensorboard_multiprof.analysis.comparison.matching import (
+    is_partial_match,
+    match_kernels,
+    pair_shapes,
 )
-from tensorboard_multiprof.analysis.comparison.shapes import pair_shapes
+from tensorboard_multiprof.knowledge.operator_families import function_family, operator_family
 
 # Invented kernels, as torch and as nsys would spell them.
 SPELLINGS = {

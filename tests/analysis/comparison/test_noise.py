@@ -24,6 +24,7 @@ def judge(before, after):
     return verdict_of(ratio, ratio_interval(before, after, ratio))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", NOISES)
 def test_two_draws_of_the_same_noise_are_seldom_called_different(noise):
     random, draw = np.random.default_rng(7), NOISES[noise]

@@ -5,10 +5,10 @@ import random
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.base import Part
-from tensorboard_multiprof.analysis.distributed import rank_summary
+from tensorboard_multiprof.analysis.core.view import Part
+from tensorboard_multiprof.analysis.distributed.per_rank import rank_summary
 from tensorboard_multiprof.analysis.distributed.summary import pack
-from tensorboard_multiprof.analysis.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.model import ProfileInfo
 from tests.support.traces import kernel, launch, operator, profile_of, step, write_trace
 

@@ -95,6 +95,7 @@ def test_a_summary_has_no_ranks():
     assert "summary" in result_of("distributed", SAMPLES / "nsys-ampere")["absent"]["reason"]
 
 
+@pytest.mark.slow
 def test_exposed_communication_is_that_of_the_overview():
     run = SAMPLES / "synthetic-resnet18-gpu"
     row = result_of("distributed", run)["rows"][1]

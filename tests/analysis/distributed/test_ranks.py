@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tensorboard_multiprof.analysis.distributed import find_straggler
 from tensorboard_multiprof.analysis.distributed.job import distributed
-from tensorboard_multiprof.analysis.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tests.analysis.distributed.jobs import (
     ELEMENTS,
     TRANSFER,
@@ -161,9 +160,9 @@ def test_each_process_of_an_nsys_export_is_a_rank(tmp_path):
     assert [each["name"] for each in found["meanwhile"]] == ["kernel", "gemm"]
     assert set(warnings(result)) == {"rank-unknown", "group-unknown"}
 
-    without_steps = result_of("distributed", path)
-    assert (without_steps["straggler"], without_steps["heat_map"]) == (1, None)
-    assert without_steps["straggler_evidence"]["wait_total_ns"] == 12_000_000
+    inferred = result_of("distributed", path)
+    assert (inferred["straggler"], len(inferred["heat_map"]["columns"])) == (1, 4)
+    assert inferred["straggler_evidence"]["wait_total_ns"] == 12_000_000
 
 
 def test_a_real_gloo_job_blames_the_rank_that_sleeps_in_its_loader():
@@ -174,6 +173,7 @@ def test_a_real_gloo_job_blames_the_rank_that_sleeps_in_its_loader():
     assert all(row["waiting_ns"] <= row["exposed_communication_ns"] for row in result["rows"])
 
 
+@pytest.mark.slow
 def test_a_summary_stops_growing_while_its_totals_stay_whole(tmp_path):
     job = simulate(2, 900, late(1), layouts=[[(0, 1)]] * 3)
     short, long = (summary_of(tmp_path, job[0][:steps]) for steps in (300, 900))
@@ -185,9 +185,46 @@ def test_a_summary_stops_growing_while_its_totals_stay_whole(tmp_path):
     assert list(warnings(result)) == ["collectives-sampled"]
 
 
+@pytest.mark.slow
 def test_a_thousand_ranks_give_a_small_result(tmp_path):
     parts = large_job(tmp_path, 1024, 64, straggler=700)
     result = distributed(parts, StepParameters())
-    assert result.straggler == find_straggler(parts).rank == 700
+    assert result.straggler == 700
     assert (len(result.rows), result.heat_map.steps_per_column) == (1024, 4)
     assert len(msgspec.json.encode(result)) < 1_500_000
+
+
+def test_the_longest_calls_are_named_with_their_rank_and_step(tmp_path):
+    job = simulate(3, 6, lambda rank, step: {(0, 4): 9000, (1, 4): 3000}.get((rank, step), 1000))
+    result = answer(tmp_path, job)
+    fields = ("name", "rank", "step", "duration_ns", "waiting_ns")
+    assert [[call[field] for field in fields] for call in result["slowest"][:2]] == [
+        ["all_reduce", 2, "ProfilerStep#4", 9000 * US, 8000 * US],
+        ["all_reduce", 1, "ProfilerStep#4", 7000 * US, 6000 * US],
+    ]
+    (row,), first = result["collectives"], result["slowest"][0]
+    assert (row["link"], row["longest_event"]) == (result["rows"][2]["link"], first["event"])
+
+
+def test_a_kernel_with_a_collectives_arguments_communicates_whatever_its_name(tmp_path):
+    job = simulate(2, 4, late(1))
+    for events in (events for steps in job for events in steps):
+        events[4]["name"] = "ring_kernel"
+    result = answer(tmp_path, job)
+    assert (result["straggler"], result["collectives"][0]["name"]) == (1, "all_reduce")
+    overview = result_of("overview", tmp_path, "--profile", "rank0")
+    assert overview["device"]["exposed_communication_ns"] == 16_000 * US
+
+
+def test_a_cut_off_step_counts_on_no_rank_and_the_means_are_overviews(tmp_path):
+    job = simulate(2, 4, lambda rank, step: 1000 + rank * (90_000 if step == 0 else 3000))
+    for events in job[0][1:]:
+        start = events[0]["ts"]
+        events += [{**operator("aten::add", 0, 1), "ts": start + 10 * at} for at in range(1, 9)]
+    result = answer(tmp_path, job)
+    found = result["straggler_evidence"]
+    assert (found["compared"], found["wait_ns"]) == (3, 3000 * US)
+    typical = result_of("overview", tmp_path, "--profile", "rank0")["typical"]
+    own = result["typical_by_rank"][0]
+    assert own["duration_ns"] == typical["duration_ns"]
+    assert own["exposed_communication_ns"] == typical["breakdown_ns"]["communication"]

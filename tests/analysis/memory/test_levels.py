@@ -2,9 +2,11 @@ import random
 
 import pytest
 
-from tensorboard_multiprof.analysis.memory import MemoryParameters, memory, peak
+from tensorboard_multiprof.analysis.memory import owners
 from tensorboard_multiprof.analysis.memory.allocations import AllocationParameters, allocations
 from tensorboard_multiprof.analysis.memory.curve import CurveParameters, memory_curve
+from tensorboard_multiprof.analysis.memory.ledger import MemoryParameters
+from tensorboard_multiprof.analysis.memory.summary import memory
 from tests.support.command import multiprof, result_of
 from tests.support.traces import ORIGIN, US, event, operator, profile_of, step, write_trace
 
@@ -39,7 +41,7 @@ def test_the_peak_is_split_among_what_is_alive(tmp_path):
     result = memory(profile_of(tmp_path, JOB), MemoryParameters())
     [use] = result.devices
     assert (use.start_bytes, use.peak_bytes, use.peak_time_ns) == (1000, 1600, 45 * US)
-    before = {peak.FROM_BEFORE: 800}
+    before = {owners.FROM_BEFORE: 800}
     assert sizes(result.operators_at_peak) == {**before, "aten::relu": 500, "aten::linear": 300}
     assert sizes(result.modules_at_peak) == {**before, "(outside modules)": 500, "Linear_0": 300}
 
@@ -48,7 +50,7 @@ def test_a_range_starts_from_the_level_before_it(tmp_path):
     result = memory(profile_of(tmp_path, JOB), MemoryParameters(from_ns=15 * US, to_ns=35 * US))
     [use] = result.devices
     assert (use.peak_bytes, use.peak_time_ns, use.end_bytes) == (1300, 15 * US, 1100)
-    assert sizes(result.operators_at_peak) == {peak.FROM_BEFORE: 1000, "aten::linear": 300}
+    assert sizes(result.operators_at_peak) == {owners.FROM_BEFORE: 1000, "aten::linear": 300}
     net = {row.name: (row.net_bytes, row.self_net_bytes) for row in result.rows}
     assert net == {"ProfilerStep*": (-200, 0), "aten::linear": (-200, -200)}
 
@@ -59,7 +61,7 @@ def test_lifetimes_are_null_where_the_recording_misses_an_end(tmp_path, alive, e
     everything = [
         ("aten::relu", 45 * US, None, None, "never released"),
         ("aten::linear", 12 * US, 60 * US, 48 * US, "released"),
-        (peak.FROM_BEFORE, None, 20 * US, None, "released"),
+        (owners.FROM_BEFORE, None, 20 * US, None, "released"),
     ]
     found = [(row.name, row.start_ns, row.end_ns, row.lifetime_ns, row.fate) for row in rows]
     assert found == everything[:expected]

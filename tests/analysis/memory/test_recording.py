@@ -7,6 +7,8 @@ import pytest
 from tensorboard_multiprof.analysis.memory.owners import NO_OPERATOR
 from tests.support.command import result_of
 
+pytestmark = pytest.mark.slow
+
 TOO_MUCH = 2**60
 
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tensorboard_multiprof.analysis.modules import ModuleParameters, modules, table
+from tensorboard_multiprof.analysis.modules import table
+from tensorboard_multiprof.analysis.modules.table import ModuleParameters, modules
 from tests.support.command import multiprof, result_of
 from tests.support.traces import ORIGIN, US, event, kernel, launch, operator, profile_of
 
@@ -124,7 +125,7 @@ def test_scopes_of_a_graph_add_up_to_its_functions():
 
 
 @pytest.mark.parametrize("view", ["modules", "memory"])
-def test_a_summary_says_how_to_record_what_it_lacks(view):
+def test_a_summary_says_which_tool_records_what_it_lacks(view):
     result = result_of(view, SAMPLES / "nsys-ampere")
     assert result["rows"] == []
-    assert "torch.profiler.profile" in result["absent"]["how_to_record"]
+    assert "PyTorch's profiler" in result["absent"]["reason"]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorboard_multiprof.analysis.paths import merge_paths
+from tensorboard_multiprof.analysis.core.paths import merge_paths
 from tensorboard_multiprof.analysis.stacks import callers, flame, folded
-from tensorboard_multiprof.analysis.stacks.choice import StackParameters
+from tensorboard_multiprof.analysis.stacks.selection import StackParameters
 from tests.support.command import multiprof, result_of
 from tests.support.traces import US, event, kernel, launch, operator, profile_of, read_file, step
 
@@ -201,7 +201,7 @@ def test_the_command_prints_only_stacks_or_fails():
     assert time == sum(row["total_ns"] for row in functions)
     refused = multiprof("stacks", nnabla, "--over", "python")
     assert (refused.status, refused.output) == (2, "")
-    assert "with_stack=True" in refused.errors
+    assert "holds no Python stacks" in refused.errors
 
 
 def test_other_formats_hold_the_same_stacks_as_rows():

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tensorboard_multiprof.analysis.operators import OperatorParameters, operators
+from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
 from tensorboard_multiprof.analysis.timeline import range_table, selected, spans
 from tensorboard_multiprof.errors import UsageError
 from tests.support.nsys_export import Export
@@ -126,6 +126,34 @@ def test_a_range_counts_only_the_time_inside_it(profile):
         "gemm": (15, 15),
     }
     assert "Nothing" in ran(profile, 60 * US, 70 * US).absent.reason
+
+
+def test_a_range_counts_nested_and_overlapping_calls_of_one_name_once(tmp_path):
+    frame = "module.py(9): _call_impl"
+    profile = profile_of(
+        tmp_path,
+        [
+            *(event("python_function", frame, *span) for span in ((0, 50), (5, 45), (8, 20))),
+            event("python_function", frame, 60, 100),
+            kernel("gemm", 1, 10, 40),
+            kernel("gemm", 2, 30, 50),
+            kernel("gemm", 3, 0, 100, stream=8),
+        ],
+    )
+    rows = ran(profile, 10 * US, 70 * US).rows
+    assert {row.name: (row.calls, row.total_ns // US, row.tracks) for row in rows} == {
+        frame: (4, 50, 1),
+        "gemm": (3, 40 + 60, 2),
+    }
+    assert [row.self_ns for row in rows] == [row.total_ns for row in rows]
+
+
+def test_no_row_of_a_real_trace_outlasts_the_range():
+    profile = read_file(min((SAMPLES / "torch-cnn").iterdir()))
+    start, length = int(profile.events.start.mean()), 3000 * US
+    rows = ran(profile, start, start + length).rows
+    assert max(row.total_ns for row in rows) == length
+    assert {row.tracks for row in rows} == {None}
 
 
 def test_a_range_over_everything_agrees_with_the_operator_table():

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorboard_multiprof.analysis.base import Parameters
-from tensorboard_multiprof.analysis.timeline.colors import PALETTE, SHADES
+from tensorboard_multiprof.analysis.core.view import Parameters
 from tensorboard_multiprof.analysis.timeline.counters import UNKNOWN, Level
-from tensorboard_multiprof.analysis.timeline.lanes import pack
-from tensorboard_multiprof.analysis.timeline.layout import timeline_layout
+from tensorboard_multiprof.analysis.timeline.layout import PALETTE, SHADES, pack, timeline_layout
 from tensorboard_multiprof.analysis.timeline.outline import outline
 from tensorboard_multiprof.analysis.timeline.window import TraceWindowParameters, window
 from tensorboard_multiprof.errors import UsageError
@@ -62,6 +60,7 @@ def overlap_in_a_lane(spans, lanes):
     )
 
 
+@pytest.mark.slow
 @seeded
 @given(spans)
 def test_packing_takes_no_more_lanes_than_are_open_at_once(spans):
@@ -88,6 +87,7 @@ def test_kernels_that_each_overlap_the_next_need_two_lanes():
     assert timeline_layout(stream_of([(10 * n, 12) for n in range(100)])).lane_count == 2
 
 
+@pytest.mark.slow
 @seeded
 @given(spans, st.integers(0, 70), st.integers(1, 12), st.integers(1, 20))
 def test_a_window_holds_every_event_in_it_once(spans, first, pixel_ns, pixels):
@@ -192,8 +192,23 @@ def test_an_export_keeps_its_threads_apart_from_its_gpus(tmp_path):
     ]
 
 
+def test_the_profilers_own_marks_share_one_folded_group(tmp_path):
+    marks = [
+        event("Trace", "PyTorch Profiler (0)", 0, 90, pid="Spans", tid="PyTorch Profiler"),
+        {"ph": "i", "name": "Record Window End", "pid": "", "tid": "", "ts": ORIGIN + 99},
+    ]
+    pauses = [event("overhead", "Buffer Flush", at, at + 1, pid=-1, tid=0) for at in (3, 7)]
+    profile = profile_of(tmp_path, [operator("aten::add", 1, 9), *marks, *pauses])
+    groups = outline(profile, Parameters()).groups
+    assert [(g.label, g.folded, [t.label for t in g.tracks]) for g in groups] == [
+        ("Process 1", False, ["thread 1"]),
+        ("Process -1", False, ["thread 0"]),
+        ("Other marks", True, ["PyTorch Profiler (0)", "Record Window End"]),
+    ]
+
+
 def test_a_summary_says_how_to_record_a_timeline():
-    assert "torch.profiler" in outline(Profile("nnabla"), Parameters()).absent.how_to_record
+    assert "nsys profile" in outline(Profile("nnabla"), Parameters()).absent.how_to_record
 
 
 def test_a_search_marks_the_pixels_of_merged_matches(tmp_path):

@@ -13,6 +13,7 @@ RECORDED = DATA / "recorded"
 LENET = (RECORDED / "nnabla-lenet/profile.csv").read_text()
 ROWS = [row + [""] * (8 - len(row)) for row in csv.reader(io.StringIO(LENET)) if row]
 FIRST, END = 6, next(index for index, row in enumerate(ROWS) if row[0] == "forward all")
+DETAIL = list(csv.reader((RECORDED / "nnabla-timeprofiler/profile_detail.csv").read_text().split()))
 
 
 def summary(profile):
@@ -58,3 +59,19 @@ def test_lost_decimal_points_are_refused(path):
 
 def test_an_emptied_backward_time_gives_a_warning():
     assert codes(read(LENET.replace("0.24112948", ""))) == ["bad-cell"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "column"),
+    [
+        (ROWS, "function_name"),
+        (ROWS[FIRST - 1 :], "function_name"),
+        (ROWS, "forward"),
+        (DETAIL, "original_key"),
+        (DETAIL, "scope"),
+    ],
+)
+def test_a_deleted_column_is_named(rows, column):
+    index = next(row.index(column) for row in rows if column in row)
+    with pytest.raises(MalformedError, match=rf"line \d+: .* has no column '{column}'"):
+        read(delimited([row[:index] + row[index + 1 :] for row in rows]))

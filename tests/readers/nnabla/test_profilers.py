@@ -83,6 +83,7 @@ def test_decimal_points_lost_in_excel_are_pointed_out():
     assert codes(read(LENET.replace("1.4661119", "14.661.119"))) == ["bad-cell"]
 
 
+@pytest.mark.slow
 def test_a_cut_at_any_byte_gives_true_times_and_says_so():
     whole = read(LENET).summaries.graph
     for end in range(0, len(LENET), 3):

@@ -1,4 +1,4 @@
-"""Numbers, units and encodings."""
+"""Numbers and units."""
 
 from decimal import Decimal
 
@@ -7,17 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensorboard_multiprof.errors import MalformedError
-from tensorboard_multiprof.readers.tables import Cells, Table, decode, is_text
 from tensorboard_multiprof.readers.tables.quantities import (
     SIZE_UNITS,
     TIME_UNITS,
     split_quantity,
     to_number,
 )
+from tensorboard_multiprof.readers.tables.table import Cells, TextTable
 
 
 def cells_of(*texts):
-    table = Table("t.csv", None, ["Avg"], 1)
+    table = TextTable("t.csv", None, ["Avg"], 1)
     for line, text in enumerate(texts, 2):
         table.add([text], line)
     return Cells(table, [0])
@@ -90,28 +90,3 @@ def test_any_locale_gives_the_number_back(digits, places, locale):
     number = Decimal(digits).scaleb(-places)
     text = f"{number:,f}".translate({ord(","): group, ord("."): mark})
     assert to_number(split_quantity(text).digits, mark) == number
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *(
-            ("Avg\t1 μs\n", name)
-            for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp932")
-        ),
-        ("カーネル\t1 ms\n", "cp932"),
-        ("1 µs\tvoid f<…\r\n", "cp1252"),
-        ("durée\n", "cp1252"),
-    ],
-)
-def test_the_encoding_is_found(text, encoding):
-    assert is_text(text.encode(encoding))
-    assert decode(text.encode(encoding)) == text
-
-
-def test_a_raw_byte_leaves_a_log_in_utf_8():
-    assert decode("1 μs 2 μs ".encode() + b"\xff") == "1 μs 2 μs \ufffd"
-
-
-def test_binary_is_no_text():
-    assert not is_text(bytes(range(256)) * 8)

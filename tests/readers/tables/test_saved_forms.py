@@ -142,6 +142,7 @@ def test_other_peoples_tables_are_passed_over(content):
 NAMES = st.from_regex(r"[a-z]{3}_[\w<>(),:*&|\"' ]{0,30}[a-z)]", fullmatch=True)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=120)
 @given(
     st.lists(
@@ -160,6 +161,7 @@ def test_any_table_reads_back(kernels, form, encoding, line_end, order):
     assert profile.warnings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "column", "table", "json", "html"])
 def test_a_cut_at_any_byte_changes_no_figure(form):
     for end in range(len(SAVED[form])):
@@ -172,6 +174,7 @@ def test_a_cut_at_any_byte_changes_no_figure(form):
         ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     st.sampled_from([*FORMS, "German"]),

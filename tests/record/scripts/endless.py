@@ -1,6 +1,5 @@
 """No optimizer, no loader and no end. It says so once its operators are no longer recorded."""
 
-import sys
 import time
 
 import torch
@@ -9,10 +8,6 @@ from torch import nn
 
 class Server(nn.Module):
     def forward(self, layer):
-        # Stacks are turned on once a module has been seen at work.
-        give_up = time.monotonic() + 30
-        while sys.getprofile() is None and time.monotonic() < give_up:
-            time.sleep(0.01)
         while torch.autograd._profiler_enabled():
             layer(torch.ones(4))
             time.sleep(0.01)

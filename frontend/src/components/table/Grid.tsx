@@ -20,11 +20,14 @@ interface Props<Row> {
   page: Page;
   query: TableQuery;
   maxRows?: number;
+  empty?: string;
   onSort: (column: Column<Row>) => void;
   onMatched: (count: number | undefined) => void;
   onOpen?: (row: Row) => void;
   isOpen?: (row: Row) => boolean;
 }
+
+const CONTROLS = "a, button";
 
 /** The scrolling part of a table. Only the rows in view exist in the document. */
 export function Grid<Row>(props: Props<Row>) {
@@ -49,7 +52,7 @@ export function Grid<Row>(props: Props<Row>) {
     onMatched(rows.matched);
   }, [rows.matched, onMatched]);
 
-  // Another order starts at the top.
+  // Scroll to the top when the order changes.
   useLayoutEffect(() => {
     scrollTo(0);
     setActive((cell) => ({ ...cell, row: Math.min(cell.row, 0) }));
@@ -76,6 +79,12 @@ export function Grid<Row>(props: Props<Row>) {
     showTooltip(explain(column, rows.rowAt(active.row)), cell.getBoundingClientRect());
   }, [active]);
 
+  // The grid is one tab stop. Arrow keys reach a cell's link, and Enter follows it.
+  useLayoutEffect(() => {
+    for (const control of scroller.current?.querySelectorAll<HTMLElement>(CONTROLS) ?? [])
+      control.tabIndex = -1;
+  });
+
   const nameKeys = columns.filter(({ kind }) => kind === "name").map(({ key }) => key);
   const names = useMemo(() => {
     const held = [...rows.blocks.values()].flat();
@@ -84,15 +93,18 @@ export function Grid<Row>(props: Props<Row>) {
 
   const [byKeyboard, setByKeyboard] = useState(true);
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.target !== event.currentTarget || event.altKey || event.metaKey) return;
+    if (event.altKey || event.metaKey) return;
     const last = { row: count - 1, column: columns.length - 1 };
     const next = moveCell(event.key, active, last, Math.floor(viewport / ROW_HEIGHT));
     const [row, column] = [rows.rowAt(active.row), columns[active.column]];
-    const link = document.getElementById(cellId(active))?.querySelector<HTMLElement>("a, button");
+    const link = document.getElementById(cellId(active))?.querySelector<HTMLElement>(CONTROLS);
     if (next) {
+      // A click may have left the focus on a control in a cell.
+      scroller.current?.focus({ preventScroll: true });
       setActive(next);
       if (next.row >= 0) scrollTo(view.reveal(next.row));
     } else if (event.key !== "Enter" && event.key !== " ") return;
+    else if (event.target !== event.currentTarget) return;
     else if (link) link.click();
     else if (row) onOpen?.(row);
     else if (active.row < 0 && column) onSort(column);
@@ -162,10 +174,13 @@ export function Grid<Row>(props: Props<Row>) {
     );
   });
 
-  const sizes = columns.map(columnSize);
+  // On a phone, names leave room for the first figures.
+  const sizes = columns
+    .map(columnSize)
+    .map(({ least, grow }) => ({ least: `min(${least}px, 45vw)`, grow }));
   const style = {
-    "--tracks": sizes.map(({ least, grow }) => `minmax(${least}px, ${grow}fr)`).join(" "),
-    "--least-width": `${sizes.reduce((sum, { least }) => sum + least, 0)}px`,
+    "--tracks": sizes.map(({ least, grow }) => `minmax(${least}, ${grow}fr)`).join(" "),
+    "--least-width": `calc(${sizes.map(({ least }) => least).join(" + ")})`,
     "--row-height": `${ROW_HEIGHT}px`,
     "--header-height": `${HEADER_HEIGHT}px`,
     maxHeight: maxRows && `${HEADER_HEIGHT + (maxRows + 0.5) * ROW_HEIGHT}px`,
@@ -193,7 +208,8 @@ export function Grid<Row>(props: Props<Row>) {
       </div>
       {rows.error || count === 0 ? (
         <p class="grid-note" role="status">
-          {rows.error ?? (query.search ? `No row matches “${query.search}”.` : "No rows.")}
+          {rows.error ??
+            (query.search ? `No row matches “${query.search}”.` : (props.empty ?? "No rows."))}
         </p>
       ) : (
         <div class="grid-body" role="rowgroup" style={{ height: `${view.height}px` }}>

@@ -16,11 +16,11 @@ import "./table.css";
 interface Props<Row> {
   /** Names the table for screen readers and in file names. */
   label: string;
-  /** Starts with the tab's id. The address keeps `<id>.sort`, `.order`, `.search`, `.columns`. */
+  /** Starts with the tab's id. The URL keeps `<id>.sort`, `.order`, `.search`, `.columns`. */
   id: string;
   source: RowSource<Row>;
   columns: readonly Column<Row>[];
-  /** The column sorted at first: numbers falling, text rising. Without it, the source's order. */
+  /** The column sorted at first: numbers descending, text ascending. By default none. */
   sort?: keyof Row & string;
   /** Controls or a title, at the left of the search box. */
   toolbar?: ComponentChildren;
@@ -28,7 +28,9 @@ interface Props<Row> {
   footer?: ComponentChildren;
   /** Scroll past this many rows. Without it, the table fills a `.panel`. */
   maxRows?: number;
-  /** A click or Enter on a row. Without it, they show the row's whole name. */
+  /** Why the table may have no rows. */
+  empty?: string;
+  /** Called on a click or Enter on a row. By default, the row's whole name is shown. */
   onOpen?: (row: Row) => void;
   isOpen?: (row: Row) => boolean;
 }
@@ -36,7 +38,7 @@ interface Props<Row> {
 const firstOrder = <Row,>(column: Column<Row>) => (isQuantity(column.kind) ? "desc" : "asc");
 
 export function Table<Row>(props: Props<Row>) {
-  const { label, id, source, columns, maxRows } = props;
+  const { label, id, source, columns, maxRows, empty } = props;
   const [sortKey] = useUrlState(`${id}.sort`);
   const [order] = useUrlState(`${id}.order`);
   const [search, setSearch] = useUrlState(`${id}.search`, "", "replace");
@@ -104,7 +106,7 @@ export function Table<Row>(props: Props<Row>) {
         {({ page }) => (
           <Grid
             key={source.key}
-            {...{ label, source, page, query, maxRows, onSort, ...opening }}
+            {...{ label, source, page, query, maxRows, empty, onSort, ...opening }}
             columns={shown}
             onMatched={setMatched}
           />

@@ -14,7 +14,9 @@ export interface Column<Row> {
   bar?: Color;
   /** Left out until the reader chooses it. */
   hidden?: boolean;
-  /** The least width in pixels. */
+  /** Its cells only lead elsewhere, so copied text leaves it out. */
+  isAction?: boolean;
+  /** The minimum width in pixels. */
   width?: number;
   /** Replaces what the cell shows. Sorting and export still use the field. */
   render?: (row: Row) => ComponentChildren;
@@ -29,7 +31,7 @@ export function cellText(value: unknown, kind: string, form: "short" | "exact" =
   return Array.isArray(value) ? value.join(" × ") : String(value);
 }
 
-/** A column's least width, and its claim on the room that is left. */
+/** A column's minimum width, and its share of the spare width. */
 export function columnSize<Row>(column: Column<Row>): { least: number; grow: number } {
   const { kind, label, bar, width } = column;
   if (kind === "name") return { least: width ?? 250, grow: 10 };
@@ -39,7 +41,7 @@ export function columnSize<Row>(column: Column<Row>): { least: number; grow: num
   return { least: width ?? Math.max(bar ? 104 : 67, forLabel), grow: bar ? 2.5 : 1 };
 }
 
-/** Columns with a value somewhere, and of those the ones to show. `toggled` reverses `hidden`. */
+/** The columns that have any value, and which of them to show. `toggled` reverses `hidden`. */
 export function chooseColumns<Row>(
   all: readonly Column<Row>[],
   filled: string[],

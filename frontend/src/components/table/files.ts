@@ -5,6 +5,15 @@ import { type Column, cellText, isQuantity } from "./columns";
 
 type Cells = (string | number | null)[][];
 
+/** Without ids that only link into the dashboard, and without columns that hold nothing. */
+export function forPeople<Row>(columns: readonly Column<Row>[], rows: readonly Row[]) {
+  const isFilled = (key: keyof Row) =>
+    !rows.length || rows.some((row) => (row[key] ?? null) !== null);
+  return columns.filter(
+    ({ key, isAction }) => !isAction && !/(^|_)event$|^link$/.test(key) && isFilled(key),
+  );
+}
+
 /** A header with units, then plain numbers that a spreadsheet can add up. */
 export function plainCells<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): Cells {
   const header = columns.map(({ label, kind }) => {
@@ -28,7 +37,7 @@ export function delimitedText(cells: Cells, separator: "," | "\t"): string {
   return cells.map((row) => `${row.map(field).join(separator)}\n`).join("");
 }
 
-/** What XML cannot hold is spelled _xHHHH_ in a workbook, and that spelling is escaped too. */
+/** xlsx writes what XML cannot hold as _xHHHH_, so text that looks like that is escaped too. */
 function workbookText(text: string): string {
   const hex = (letter: string) => letter.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
   return text

@@ -1,13 +1,13 @@
 export const ROW_HEIGHT = 30;
 export const HEADER_HEIGHT = 32;
 /** Browsers cap an element's height. Past this, a pixel of scrolling moves more than a pixel. */
-const MOST_PIXELS = 15_000_000;
+const MAX_PIXELS = 15_000_000;
 const SPARE_ROWS = 8;
 
 /** Which rows to draw and where, for a viewport of this height below the header. */
 export function rowWindow(count: number, viewport: number, scrollTop: number) {
   const whole = count * ROW_HEIGHT;
-  const height = Math.min(whole, MOST_PIXELS);
+  const height = Math.min(whole, MAX_PIXELS);
   const speed = whole > height ? (whole - viewport) / (height - viewport) : 1;
   const scrolled = Math.max(0, Math.min(scrollTop, height - viewport));
   const position = scrolled * speed;

@@ -8,7 +8,7 @@ import {
 import { queryRows } from "../../api/rows";
 import { type Query, requestPath, transport } from "../../api/transport";
 import type { Page, Views } from "../../api/types";
-import { type Answer, inContext } from "../../api/useView";
+import { type Answer, withPageState } from "../../api/useView";
 
 export type FileFormat = "csv" | "xlsx";
 
@@ -20,13 +20,15 @@ export interface RowsAnswer<Row> extends Answer {
 }
 
 export interface RowSource<Row> {
-  /** Differs whenever the rows do. */
+  /** Changes whenever the rows change. */
   key: string;
   fetch(query: TableQuery, options?: RequestOptions): Promise<RowsAnswer<Row>>;
-  fileUrl?(query: TableQuery, format: FileFormat): string | undefined;
+  /** The profiles or runs that name its files. By default, the open profile. */
+  from?: string[];
+  fileUrl?(query: TableQuery, format: FileFormat, stem: string): string | undefined;
 }
 
-/** The query for what a table's result holds besides rows. `Table` asks the same, so it is free. */
+/** Fetches a result's fields other than its rows. `Table` sends it too, so it is cached. */
 export const WITHOUT_ROWS = { limit: 1 } as const;
 
 type RowOf<Name extends ViewName> = Views[Name]["result"] extends { rows: (infer Row)[] }
@@ -38,21 +40,23 @@ export function viewRows<Name extends ViewName>(
   name: Name,
   parameters?: ViewQuery<Name>,
 ): RowSource<RowOf<Name>> {
-  const fixed = inContext(name, parameters) as Query;
+  const fixed = withPageState(name, parameters) as Query;
   return {
     key: requestPath(name, fixed),
     async fetch(query, options) {
       const answer: unknown = await fetchView(name, { ...fixed, ...query } as never, options);
       return answer as RowsAnswer<RowOf<Name>>;
     },
-    fileUrl: (query, download) => transport.url?.(name, { ...fixed, ...query, download }),
+    from: [fixed.baseline, fixed.profile].filter((side) => typeof side === "string"),
+    fileUrl: (query, download, filename) =>
+      transport.url?.(name, { ...fixed, ...query, download, filename }),
   };
 }
 
 const identities = new WeakMap<object, number>();
 let lastIdentity = 0;
 
-/** Rows already in the page. Another array is another table, so keep it with `useMemo`. */
+/** Rows already in the page. A new array resets the table, so keep it with `useMemo`. */
 export function memoryRows<Row extends object>(rows: readonly Row[]): RowSource<Row> {
   if (!identities.has(rows)) identities.set(rows, ++lastIdentity);
   return { key: `rows-${identities.get(rows)}`, fetch: async (query) => queryRows(rows, query) };

@@ -3,17 +3,17 @@ import { generation, type TableQuery } from "../../api/client";
 import type { RowSource } from "./sources";
 
 const BLOCK = 200;
-/** Dragging the scroll bar passes many blocks that nobody looks at. */
+/** A delay before fetching, since dragging the scroll bar passes many blocks of rows. */
 const SETTLE_MS = 60;
 
-interface Held<Row> {
+interface LoadedBlocks<Row> {
   key: string;
   matched?: number;
   blocks: ReadonlyMap<number, Row[]>;
   error?: string;
 }
 
-/** Holds the rows from `first` to `last`, fetched in blocks. Others are let go. */
+/** Holds the rows from `first` to `last`, fetched in blocks. Other blocks are dropped. */
 export function useRows<Row>(
   source: RowSource<Row>,
   query: TableQuery,
@@ -21,7 +21,7 @@ export function useRows<Row>(
   last: number,
 ) {
   const key = JSON.stringify([source.key, query, generation.value]);
-  const [held, setHeld] = useState<Held<Row>>({ key: "", blocks: new Map() });
+  const [held, setHeld] = useState<LoadedBlocks<Row>>({ key: "", blocks: new Map() });
   const from = Math.floor(first / BLOCK);
   const to = Math.floor(last / BLOCK);
 

@@ -1,7 +1,7 @@
 import type { Benchmarks, ProfileInfo } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Legend } from "../../components/Bars";
-import { Elsewhere } from "../../components/Elsewhere";
+import { OtherProfiles } from "../../components/OtherProfiles";
 import { Segmented } from "../../components/Segmented";
 import { Loaded } from "../../components/States";
 import { Table, viewRows } from "../../components/table";
@@ -21,12 +21,12 @@ const PASSES = [
   { label: "Forward", color: "forward" },
   { label: "Backward", color: "backward" },
 ] as const;
-/** Past this, only the table stays quick. */
-const MOST_DRAWN_ROWS = 2000;
+/** With more rows than this, charts would be slow, so only the table is shown. */
+const MAX_DRAWN_ROWS = 2000;
 
 function Results({ result, profile }: { result: Benchmarks; profile: ProfileInfo }) {
   const { rows, headline } = result;
-  const views = rows.length > MOST_DRAWN_ROWS ? VIEWS.slice(1) : VIEWS;
+  const views = rows.length > MAX_DRAWN_ROWS ? VIEWS.slice(1) : VIEWS;
   const [view, setView] = useUrlChoice(
     "benchmark.view",
     views.map(({ value }) => value),
@@ -66,7 +66,7 @@ export function BenchmarkTab({ profile }: TabProps) {
     <>
       <Loaded from={result}>{(data) => <Results result={data} profile={profile} />}</Loaded>
       {result.data?.absent && (
-        <Elsewhere lead="Benchmarks here:" tab="benchmark" sources={["benchmark"]} />
+        <OtherProfiles lead="Benchmarks here:" tab="benchmark" sources={["benchmark"]} />
       )}
     </>
   );

@@ -46,11 +46,19 @@ function Ratio({ row: { ratio, verdict } }: { row: BenchmarkRow }) {
   );
 }
 
-function Why({ row, best, find }: { row: BenchmarkRow; best?: BenchmarkRow; find: TraceFinder }) {
+function DrillDownLink({
+  row,
+  best,
+  find,
+}: {
+  row: BenchmarkRow;
+  best?: BenchmarkRow;
+  find: TraceFinder;
+}) {
   const [baseline, candidate] = [find(best), find(row)];
   if (!candidate) return null;
   return baseline && baseline !== candidate ? (
-    <TabLink tab="compare" state={{ baseline, candidate }}>
+    <TabLink tab="compare" profile={candidate} state={{ baseline, candidate }}>
       See why
     </TabLink>
   ) : (
@@ -107,7 +115,7 @@ export function CaseCard({ rows, named, find }: Props) {
               {hasBackward && <td>{formatTime(row.backward_ns)}</td>}
               {rows.some(find) && (
                 <td>
-                  <Why row={row} best={best} find={find} />
+                  <DrillDownLink row={row} best={best} find={find} />
                 </td>
               )}
             </tr>

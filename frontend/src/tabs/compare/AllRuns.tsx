@@ -1,28 +1,32 @@
 import { useState } from "preact/hooks";
+import { transport } from "../../api/transport";
 import type { RunRow } from "../../api/types";
+import { DistinctName } from "../../components/DistinctName";
 import { Prose } from "../../components/Prose";
 import { Message } from "../../components/States";
 import { TabLink } from "../../components/TabLink";
 import { type Column, Table, viewRows } from "../../components/table";
 import { formatBytes, MISSING, plural } from "../../format/numbers";
+import { profilesOf } from "../../state/marks";
 import { closest, profileList, profiles } from "../../state/profiles";
 import { navigate } from "../../state/url";
-import { type Pair, profilesOf, wholeRun } from "./SidePickers";
+import { isWholeRun, type Pair, showPair, wholeRun } from "./sides";
 
-// The table reads every profile, so past either of these it waits to be asked.
-const UNASKED_PROFILES = 100;
-const UNASKED_BYTES = 200 * 2 ** 20;
+// The table reads every profile, so above either limit it loads only on request.
+const AUTOLOAD_MAX_PROFILES = 100;
+const AUTOLOAD_MAX_BYTES = 200 * 2 ** 20;
 const GZIP_RATIO = 20;
 
 type Role = keyof Pair;
 
 function PickButton({ as, run, side }: { as: Role; run: string; side?: string }) {
+  if (transport.frozen) return null;
   return (
     <button
       type="button"
       class="compare-pick"
       aria-label={`${run} as ${as}`}
-      aria-pressed={profilesOf(side)[0]?.run === run}
+      aria-pressed={profilesOf(side).some((info) => info.run === run)}
       // The grid would take Enter and Space for itself.
       onKeyDown={(event) => event.stopPropagation()}
       onClick={() => navigate({ [`compare.${as}`]: wholeRun(run), "compare.view": "runs" })}
@@ -33,6 +37,7 @@ function PickButton({ as, run, side }: { as: Role; run: string; side?: string })
 }
 
 function runColumns({ baseline, candidate }: Pair): Column<RunRow>[] {
+  const runs = profiles.value.map(({ run }) => run);
   return [
     {
       key: "run",
@@ -43,7 +48,7 @@ function runColumns({ baseline, candidate }: Pair): Column<RunRow>[] {
         <>
           <span class="ellipsis grow">
             <TabLink tab="overview" profile={closest(profilesOf(wholeRun(run)))?.id}>
-              {run}
+              <DistinctName name={run} among={runs} />
             </TabLink>
           </span>
           <PickButton as="baseline" run={run} side={baseline} />
@@ -87,19 +92,34 @@ function runColumns({ baseline, candidate }: Pair): Column<RunRow>[] {
         </span>
       ),
     },
+    { key: "expected_saving_ns", label: "Expected saving", kind: "time", hidden: true },
     { key: "saving_ns", label: "Could save", kind: "time", hidden: true },
+    { key: "note", label: "Note", kind: "text" },
     { key: "error", label: "Problem", kind: "text" },
   ];
 }
 
-export function AllRuns({ onCompare, ...pair }: Pair & { onCompare: () => void }) {
+/** The table shows runs, so a run is never set against one profile of another. */
+function asRuns({ baseline, candidate }: Pair): Pair {
+  if (transport.frozen || isWholeRun(baseline) === isWholeRun(candidate))
+    return { baseline, candidate };
+  const widen = (side: string) => {
+    const [info] = profilesOf(side);
+    return info && !isWholeRun(side) ? wholeRun(info.run) : side;
+  };
+  return { baseline: baseline && widen(baseline), candidate: widen(candidate) };
+}
+
+export function AllRuns(pair: Pair) {
   const [asked, setAsked] = useState(false);
   const all = profiles.value;
   const bytes = (weight: (file: string) => number) =>
     all.reduce((sum, info) => sum + info.size_bytes * weight(info.files[0] ?? ""), 0);
   const textBytes = bytes((file) => (file.endsWith(".gz") ? GZIP_RATIO : 1));
   const isSmall =
-    !profileList.value?.scanning && all.length <= UNASKED_PROFILES && textBytes <= UNASKED_BYTES;
+    !profileList.value?.scanning &&
+    all.length <= AUTOLOAD_MAX_PROFILES &&
+    textBytes <= AUTOLOAD_MAX_BYTES;
   if (!asked && !isSmall) {
     return (
       <Message title="Choose a baseline above, or see all runs side by side">
@@ -124,7 +144,7 @@ export function AllRuns({ onCompare, ...pair }: Pair & { onCompare: () => void }
           <>
             <h3>All runs</h3>
             {pair.baseline ? (
-              <button type="button" class="button" onClick={onCompare}>
+              <button type="button" class="button" onClick={() => showPair(asRuns(pair))}>
                 Compare these two
               </button>
             ) : (

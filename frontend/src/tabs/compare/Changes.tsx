@@ -6,6 +6,7 @@ import { Loaded } from "../../components/States";
 import { Table, viewRows, WITHOUT_ROWS } from "../../components/table";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { changeColumns } from "./columns";
+import type { queryOf } from "./sides";
 
 const GROUPING_LABELS: Record<Comparison["groupings"][number], string> = {
   operator: "Operator",
@@ -26,7 +27,7 @@ const MEASURE_LABELS: Record<Comparison["measures"][number], string> = {
 
 interface Props {
   outline: Comparison;
-  sides: { baseline: string; profile: string };
+  sides: ReturnType<typeof queryOf>;
 }
 
 function ChangeTable({ outline, sides }: Props) {

@@ -1,12 +1,19 @@
+import { transport } from "../../api/transport";
+import type { ComparedSide, ProfileInfo } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Segmented } from "../../components/Segmented";
 import { Loaded, Message } from "../../components/States";
+import { StepMark } from "../../components/StepMark";
 import { WITHOUT_ROWS } from "../../components/table";
+import { markOf, profilesOf, setMark } from "../../state/marks";
 import { navigate, urlState } from "../../state/url";
+import { BenchmarkVerdict } from "../benchmark/BenchmarkVerdict";
 import type { TabProps } from "../tab";
 import { AllRuns } from "./AllRuns";
 import { Changes } from "./Changes";
-import { type Pair, SidePickers } from "./SidePickers";
+import { FixedFindings } from "./FixedFindings";
+import { SidePickers } from "./SidePickers";
+import { holds, likeBaseline, type Pair, queryOf } from "./sides";
 import { Verdict } from "./Verdict";
 import { Waterfall } from "./Waterfall";
 import "./compare.css";
@@ -16,26 +23,66 @@ const VIEWS = [
   { value: "runs", label: "All runs" },
 ] as const;
 
-function Comparison({ baseline, candidate }: Required<Pair>) {
-  const sides = { baseline, profile: candidate };
-  const outline = useView("compare", { ...sides, ...WITHOUT_ROWS });
+function SideMark({ title, side, found }: { title: string; side: string; found?: ComparedSide }) {
+  const named = markOf(side);
+  if (!named && !found?.has_timeline) return null;
+  const detected =
+    found?.step_mark && `${found.step_mark}${found.steps_inferred ? " (inferred)" : ""}`;
   return (
-    <Loaded from={outline}>
-      {(result) => (
-        <>
-          <Verdict result={result} />
-          <Waterfall result={result} />
-          <Changes outline={result} sides={sides} />
-        </>
+    <>
+      <StepMark side={side} label={`${title} step mark`} mark={named ?? detected ?? null} />
+      {named && (
+        <button
+          type="button"
+          class="text-button"
+          aria-label={`Clear the ${title.toLowerCase()}'s step mark`}
+          onClick={() => setMark(side, null)}
+        >
+          Clear
+        </button>
       )}
-    </Loaded>
+    </>
   );
+}
+
+function Comparison({ baseline, candidate }: Required<Pair>) {
+  const sides = queryOf({ baseline, candidate });
+  const outline = useView("compare", { ...sides, ...WITHOUT_ROWS });
+  const found = outline.stale ? undefined : outline.data;
+  return (
+    <>
+      <div class="compare-controls row">
+        <SideMark title="Baseline" side={baseline} found={found?.baseline} />
+        <SideMark title="Candidate" side={candidate} found={found?.candidate} />
+      </div>
+      <BenchmarkVerdict baseline={profilesOf(baseline)} candidate={profilesOf(candidate)} />
+      <Loaded from={outline}>
+        {(result) => (
+          <>
+            <Verdict result={result} />
+            {result.basis === "step" && !result.undecided && <FixedFindings sides={sides} />}
+            <Waterfall result={result} />
+            <Changes outline={result} sides={sides} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function pairOf(open: ProfileInfo): Pair {
+  const { "compare.baseline": baseline, "compare.candidate": named } = urlState.value;
+  const candidate = named ?? likeBaseline(open, baseline);
+  // A report always names its pair, so there opening the baseline swaps the two.
+  const isSwapped = transport.frozen && holds(baseline, open) && !holds(candidate, open);
+  return baseline && isSwapped
+    ? { baseline: candidate, candidate: baseline }
+    : { baseline, candidate };
 }
 
 export function CompareTab({ profile }: TabProps) {
   const state = urlState.value;
-  const baseline = state["compare.baseline"];
-  const candidate = state["compare.candidate"] ?? profile.id;
+  const { baseline, candidate } = pairOf(profile);
   const usual = baseline ? "pair" : "runs";
   const view = VIEWS.find(({ value }) => value === state["compare.view"])?.value ?? usual;
   const show = (next: string) => navigate({ "compare.view": next === usual ? null : next });
@@ -47,9 +94,9 @@ export function CompareTab({ profile }: TabProps) {
         <Segmented label="Show" options={VIEWS} value={view} onChange={show} />
       </div>
       {view === "runs" ? (
-        <AllRuns baseline={baseline} candidate={candidate} onCompare={() => show("pair")} />
+        <AllRuns baseline={baseline} candidate={candidate} />
       ) : baseline ? (
-        // The key keeps one pair's figures from ever standing under another's names.
+        // The key makes sure that one pair's figures are never shown under another's names.
         <Comparison key={`${baseline} ${candidate}`} baseline={baseline} candidate={candidate} />
       ) : (
         <Message title="Choose a baseline">

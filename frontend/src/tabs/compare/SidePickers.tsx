@@ -1,23 +1,13 @@
 import type { ProfileInfo } from "../../api/types";
 import { Picker, type PickerOption } from "../../components/Picker";
 import { plural } from "../../format/numbers";
+import { profilesOf } from "../../state/marks";
 import { profiles } from "../../state/profiles";
-import { type Changes, navigate } from "../../state/url";
-
-/** Each side is a profile's id, or `run:<name>`. */
-export interface Pair {
-  baseline?: string;
-  candidate: string;
-}
-
-export const wholeRun = (run: string) => `run:${run}`;
-
-export const profilesOf = (side: string | undefined) =>
-  profiles.value.filter((info) => info.id === side || wholeRun(info.run) === side);
+import { likeBaseline, offersPair, type Pair, showPair, wholeRun } from "./sides";
 
 const natural = new Intl.Collator("en", { numeric: true });
 
-/** A run of one profile is offered once, under whichever of its two names is in use. */
+/** A run with one profile is offered once: as the run or as the profile, whichever is chosen. */
 function optionsOfRun(run: string, members: ProfileInfo[], value?: string): PickerOption[] {
   const failed = members.every((info) => info.error);
   const [first] = members;
@@ -30,7 +20,8 @@ function optionsOfRun(run: string, members: ProfileInfo[], value?: string): Pick
     { value: wholeRun(run), label: run, note: `all ${plural(members.length, "profile")}`, failed },
     ...members.map((info) => ({
       value: info.id,
-      label: `${run} · ${info.worker}${spans > 1 ? ` · span ${info.span}` : ""}`,
+      label: run,
+      suffix: ` · ${info.worker}${spans > 1 ? ` · span ${info.span}` : ""}`,
       note: info.error ? "unreadable" : info.source,
       failed: !!info.error,
     })),
@@ -39,42 +30,52 @@ function optionsOfRun(run: string, members: ProfileInfo[], value?: string): Pick
 
 function sideOptions(value?: string): PickerOption[] {
   const runs = new Map<string, ProfileInfo[]>();
+  const jobs = new Map<string, number>();
   for (const info of profiles.value) {
     if (!runs.get(info.run)?.push(info)) runs.set(info.run, [info]);
+    if (info.job) jobs.set(info.job, (jobs.get(info.job) ?? 0) + 1);
   }
-  return [...runs]
-    .sort(([a], [b]) => natural.compare(a, b))
-    .flatMap(([run, members]) => optionsOfRun(run, members, value));
-}
-
-/** Against all ranks of a run stand all ranks of another, unless the reader says otherwise. */
-function choosingBaseline(baseline: string, candidate: string): Changes {
-  const run = profilesOf(candidate)[0]?.run;
-  const widen = run !== undefined && profilesOf(baseline).length > 1 && baseline !== wholeRun(run);
-  return { "compare.baseline": baseline, ...(widen && { "compare.candidate": wholeRun(run) }) };
+  return [
+    ...[...jobs].map(([job, count]) => ({
+      value: wholeRun(job),
+      label: job,
+      note: `all ${plural(count, "profile")}`,
+    })),
+    ...[...runs]
+      .sort(([a], [b]) => natural.compare(a, b))
+      .flatMap(([run, members]) => optionsOfRun(run, members, value)),
+  ];
 }
 
 export function SidePickers({ baseline, candidate }: Pair) {
-  const choose = (changes: Changes) => navigate({ ...changes, "compare.view": null });
+  const [only, ...others] = profilesOf(candidate);
+  const against = (value: string) => {
+    const matched = only && !others.length && likeBaseline(only, value);
+    return { baseline: value, candidate: matched && matched !== only.id ? matched : candidate };
+  };
   return (
     <>
       <Picker
         label="Baseline"
-        options={sideOptions(baseline)}
+        options={sideOptions(baseline).filter(
+          ({ value }) => value === baseline || offersPair({ baseline: value, candidate }),
+        )}
         value={baseline}
-        onChange={(value) => choose(choosingBaseline(value, candidate))}
+        onChange={(value) => showPair(against(value))}
       />
       <Picker
         label="Candidate"
-        options={sideOptions(candidate)}
+        options={sideOptions(candidate).filter(
+          ({ value }) => value === candidate || offersPair({ baseline, candidate: value }),
+        )}
         value={candidate}
-        onChange={(value) => choose({ "compare.candidate": value })}
+        onChange={(value) => showPair({ baseline, candidate: value })}
       />
-      {baseline && (
+      {baseline && offersPair({ baseline: candidate, candidate: baseline }) && (
         <button
           type="button"
           class="button quiet"
-          onClick={() => navigate({ "compare.baseline": candidate, "compare.candidate": baseline })}
+          onClick={() => showPair({ baseline: candidate, candidate: baseline })}
         >
           Swap
         </button>

@@ -3,17 +3,17 @@ import { Explained, tip } from "../../components/Tooltip";
 import { formatTime, plural, QUANTITIES, ticks } from "../../format/numbers";
 import { formatRatio } from "./signed";
 
-const MOST_DOTS = 300;
+const MAX_DOTS = 300;
 const RATIO_HELP =
   "The candidate's time over the baseline's. The interval holds the factors that a rank test " +
   "does not rule out at 95%. The verdict is unclear when it holds 1.";
 
-/** Evenly by rank, so that the dots keep the spread and both extremes. */
-function thinned(steps: ComparedSide["steps"]): ComparedSide["steps"] {
-  if (steps.length <= MOST_DOTS) return steps;
+/** Evenly spaced in sorted order, so that the dots keep the spread and both extremes. */
+function downsampled(steps: ComparedSide["steps"]): ComparedSide["steps"] {
+  if (steps.length <= MAX_DOTS) return steps;
   const sorted = [...steps].sort((a, b) => a.duration_ns - b.duration_ns);
-  const stride = (sorted.length - 1) / (MOST_DOTS - 1);
-  return Array.from({ length: MOST_DOTS }, (_, at) => sorted[Math.round(at * stride)] ?? []).flat();
+  const stride = (sorted.length - 1) / (MAX_DOTS - 1);
+  return Array.from({ length: MAX_DOTS }, (_, at) => sorted[Math.round(at * stride)] ?? []).flat();
 }
 
 function SideRow({ title, side, end }: { title: string; side: ComparedSide; end: number }) {
@@ -21,7 +21,7 @@ function SideRow({ title, side, end }: { title: string; side: ComparedSide; end:
   const steps = side.basis === "step" ? side.steps : [];
   const facts = [
     side.basis_name,
-    steps.length && plural(steps.length, "step"),
+    side.steps.length && plural(side.steps.length, side.steps_inferred ? "inferred step" : "step"),
     ...side.hardware,
     side.pooling,
   ];
@@ -34,7 +34,7 @@ function SideRow({ title, side, end }: { title: string; side: ComparedSide; end:
       </strong>
       <div class="compare-track">
         <span class="compare-level" style={{ width: at(side.time_ns ?? 0) }} />
-        {thinned(steps).map((step, index) => (
+        {downsampled(steps).map((step, index) => (
           <span
             key={index}
             class={step.slow ? "compare-dot slow" : "compare-dot"}
@@ -48,8 +48,26 @@ function SideRow({ title, side, end }: { title: string; side: ComparedSide; end:
   );
 }
 
+function Ratio({ ratio, interval, verdict }: Comparison & { ratio: number }) {
+  return (
+    <div
+      class="compare-ratio"
+      tabIndex={0}
+      {...tip(<Explained title={QUANTITIES.number.exact(ratio)} help={RATIO_HELP} />)}
+    >
+      <span class={`compare-${verdict}`}>
+        <span class="compare-word">{verdict}</span>
+        <strong>{formatRatio(ratio)}</strong> the time
+      </span>
+      <span class="muted">
+        {interval ? `95%: ${interval.map(formatRatio).join(" to ")}` : "noise unknown"}
+      </span>
+    </div>
+  );
+}
+
 export function Verdict({ result }: { result: Comparison }) {
-  const { baseline, candidate, ratio, interval, verdict } = result;
+  const { baseline, candidate, ratio, undecided } = result;
   const longest = [baseline, candidate]
     .flatMap((side) => [
       side.time_ns ?? 0,
@@ -60,29 +78,15 @@ export function Verdict({ result }: { result: Comparison }) {
   return (
     <section class="card compare-verdict" aria-label="Verdict">
       <h2>{result.headline}</h2>
+      {!undecided && <p class="muted">{result.noise}</p>}
       {ratio !== null && (
-        <>
-          <p class="muted">{result.noise}</p>
-          <div class="compare-evidence">
-            <div
-              class="compare-ratio"
-              tabIndex={0}
-              {...tip(<Explained title={QUANTITIES.number.exact(ratio)} help={RATIO_HELP} />)}
-            >
-              <span class={`compare-${verdict}`}>
-                <span class="compare-word">{verdict}</span>
-                <strong>{formatRatio(ratio)}</strong> the time
-              </span>
-              <span class="muted">
-                {interval ? `95%: ${interval.map(formatRatio).join(" to ")}` : "noise unknown"}
-              </span>
-            </div>
-            <div class="grow">
-              <SideRow title="Baseline" side={baseline} end={end} />
-              <SideRow title="Candidate" side={candidate} end={end} />
-            </div>
+        <div class="compare-evidence">
+          {!undecided && <Ratio {...result} ratio={ratio} />}
+          <div class="grow">
+            <SideRow title="Baseline" side={baseline} end={end} />
+            <SideRow title="Candidate" side={candidate} end={end} />
           </div>
-        </>
+        </div>
       )}
     </section>
   );

@@ -10,7 +10,8 @@ type Role = "baseline" | "candidate";
 const STATUS_HELP =
   "New and gone rows are on one side only. Reshaped: paired although its input shapes changed. " +
   "Ambiguous: several kernels are added up, since their names do not tell which is which. " +
-  "Unmatched: on one side only, but the other tool may name it otherwise or list only some rows.";
+  "Unmatched: on one side only, but the other tool may name it otherwise or list only some rows, " +
+  "or a graph may hide it.";
 
 /** Where one side's own tab shows this row. */
 function destination(result: Comparison, role: Role, row: ChangeRow): Destination | undefined {
@@ -55,7 +56,7 @@ function ratioColumn(
   };
 }
 
-/** The sizes that differ from the baseline's stand out, each after what it was. */
+/** Highlights each size that changed, and shows the baseline's size before it. */
 function ChangedShapes({ row }: { row: ChangeRow }) {
   const pieces = (shapes: string | null) => formatShapes(shapes).split(/(\d+)/);
   const was = pieces(row.baseline_shapes ?? row.shapes);
@@ -75,8 +76,8 @@ function ChangedShapes({ row }: { row: ChangeRow }) {
 }
 
 export function changeColumns(result: Comparison): Column<ChangeRow>[] {
-  // Totals may cover different amounts of work, and then only a call compares with a call.
-  const isPerStep = ["step", "graph", "mixed"].includes(result.basis ?? "");
+  // Totals may cover different amounts of work. Then only times per call are comparable.
+  const isPerStep = !result.undecided && ["step", "graph"].includes(result.basis ?? "");
   return [
     { key: "name", label: "Name", kind: "name", width: 220 },
     {
@@ -102,7 +103,12 @@ export function changeColumns(result: Comparison): Column<ChangeRow>[] {
       kind: "time",
       width: 84,
       help: "The candidate's time less the baseline's.",
-      render: ({ change_ns }) => <span class={toneOf(change_ns)}>{formatChange(change_ns)}</span>,
+      // Without a verdict, a longer time need not be worse.
+      render: ({ change_ns }) => (
+        <span class={result.undecided ? undefined : toneOf(change_ns)}>
+          {formatChange(change_ns)}
+        </span>
+      ),
     },
     {
       key: "share",

@@ -9,7 +9,7 @@ export function formatChange(ns: number | null): string {
 export const toneOf = (change: number | null) =>
   change ? (change > 0 ? "compare-slower" : "compare-faster") : "muted";
 
-/** It reads 1.00 only when it is exactly that. */
+/** Shows enough digits that only a ratio of exactly 1 reads 1.00. */
 export function formatRatio(ratio: number): string {
   if (ratio < 0.1 || ratio >= 10) return `${Number(ratio.toPrecision(3))}×`;
   const digits = ratio === 1 ? 2 : Math.ceil(-Math.log10(Math.abs(ratio - 1)));

@@ -3,7 +3,7 @@ import { Segmented } from "../../components/Segmented";
 import { type Column, memoryRows, Table } from "../../components/table";
 import { formatBandwidth } from "../../format/rates";
 import { useUrlChoice } from "../../state/url";
-import { WAITING_HELP } from "./uses";
+import { callOpener, WAITING_HELP } from "./rankRows";
 
 function rate(
   key: "algorithm_bytes_per_second" | "bus_bytes_per_second",
@@ -69,8 +69,11 @@ const GROUPINGS = [
   { value: "size", label: "By message size" },
 ] as const;
 
+/** No option records a size for these. */
+const UNSIZED = ["barrier", "dispatch", "combine"];
+
 function missingSizes(rows: CollectiveRow[]): string | undefined {
-  const unsized = rows.filter((row) => row.size_bytes === null && row.name !== "barrier");
+  const unsized = rows.filter((row) => row.size_bytes === null && !UNSIZED.includes(row.name));
   if (!unsized.length) return undefined;
   return unsized.every((row) => row.name === "all_gather" && row.group_size === null)
     ? "The size of a gather needs the size of its group, which is not recorded."
@@ -84,6 +87,8 @@ export function Collectives({ job }: { job: Distributed }) {
     options.map(({ value }) => value),
   );
   const rows = grouping === "size" ? job.collectives_by_size : job.collectives;
+  const open = callOpener((row: CollectiveRow) => row.longest_event);
+  const notes = [open && "A row opens its longest call in Trace.", missingSizes(job.collectives)];
   return (
     <section class="card" aria-label="Collectives">
       <Table
@@ -95,11 +100,12 @@ export function Collectives({ job }: { job: Distributed }) {
             <Segmented label="Rows" options={options} value={grouping} onChange={setGrouping} />
           </>
         }
-        footer={missingSizes(job.collectives)}
+        footer={notes.filter(Boolean).join(" ")}
         source={memoryRows(rows)}
         columns={COLUMNS}
         sort="total_ns"
         maxRows={12}
+        onOpen={open}
       />
     </section>
   );

@@ -2,17 +2,20 @@ import type { Distributed, MeanStep } from "../../api/types";
 import { useView } from "../../api/useView";
 import { StatTile, Tiles } from "../../components/Card";
 import { Loaded } from "../../components/States";
+import { TabLink } from "../../components/TabLink";
 import { formatCount, formatPercent } from "../../format/numbers";
 import { Collectives } from "./Collectives";
 import { HeatMapCard } from "./HeatMapCard";
 import { RankBars, RankTable } from "./Ranks";
+import { rankLabel, TIME_CATEGORIES } from "./rankRows";
+import { SlowestCalls } from "./SlowestCalls";
 import { StragglerCard } from "./StragglerCard";
-import { USES } from "./uses";
 import "./distributed.css";
 
 function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
   const whole = typical.of_steps ? "step" : "recording";
   const size = job.world_size && `of ${formatCount(job.world_size)}`;
+  const [slowest] = job.slowest;
   return (
     <Tiles>
       <StatTile
@@ -27,9 +30,9 @@ function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
         value={typical.duration_ns}
         kind="time"
         note="over all these ranks"
-        help="Steps that the recording cut off are left out."
+        help="Steps that are cut off or flawed are left out, as on Overview."
       />
-      {USES.filter(({ key }) => key !== "copy_ns" || typical.copy_ns).map(
+      {TIME_CATEGORIES.filter(({ key }) => key !== "copy_ns" || typical.copy_ns).map(
         ({ key, label, help }) => (
           <StatTile
             key={key}
@@ -40,6 +43,22 @@ function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
             help={help}
           />
         ),
+      )}
+      {slowest && (
+        <StatTile
+          label="Slowest call"
+          value={slowest.duration_ns}
+          kind="time"
+          note={
+            <>
+              {slowest.name}, {rankLabel(slowest)}{" "}
+              <TabLink tab="trace" profile={slowest.link} state={{ event: String(slowest.event) }}>
+                in Trace
+              </TabLink>
+            </>
+          }
+          help="The longest call of a collective on any rank, waiting included."
+        />
       )}
     </Tiles>
   );
@@ -58,6 +77,7 @@ export function DistributedTab() {
           </div>
           <HeatMapCard job={job} />
           <Collectives job={job} />
+          <SlowestCalls job={job} />
           <RankTable job={job} />
         </div>
       )}

@@ -3,12 +3,12 @@ import type { Distributed, HeatMap, RankRow } from "../../api/types";
 import { Card } from "../../components/Card";
 import { Segmented } from "../../components/Segmented";
 import { linkProps } from "../../components/TabLink";
-import { Explained, hideTooltip, showTooltip } from "../../components/Tooltip";
-import { type Color, cssColor } from "../../format/categories";
 import { formatTime, plural } from "../../format/numbers";
+import { offersTab } from "../../state/offer";
 import { useUrlChoice, useUrlState } from "../../state/url";
-import { type Band, columnMedians, parseRange, toBands } from "./bands";
-import { isStraggler, profileOf, rankLabel } from "./uses";
+import { BandCells, shade } from "./BandCells";
+import { columnMedians, parseRange, toBands } from "./bands";
+import { isStraggler, profileOf, rankLabel } from "./rankRows";
 
 const MEASURES = [
   { value: "exposed_communication_ns", label: "Exposed", color: "communication" },
@@ -19,20 +19,7 @@ const MEASURES = [
   { value: "duration_ns", label: "Step time", color: "host" },
 ] as const;
 
-const MOST_LABELS = 8;
-
-const shade = (color: Color, share: number) =>
-  `color-mix(in oklab, ${cssColor(color)} ${Math.round(6 + 94 * share)}%, var(--surface))`;
-
-/** A row is one gradient with hard stops, rather than an element for each of its cells. */
-function gradient({ cells }: Band, color: Color, largest: number): string {
-  const edge = (column: number) => `${(100 * column) / cells.length}%`;
-  const stops = cells.map((cell, column) => {
-    const fill = cell ? shade(color, cell.value / largest) : "transparent";
-    return `${fill} ${edge(column)} ${edge(column + 1)}`;
-  });
-  return `linear-gradient(to right, ${stops.join(", ")})`;
-}
+const MAX_LABELS = 8;
 
 function bandLabel([first, ...more]: RankRow[]): string {
   const last = more.at(-1);
@@ -41,7 +28,7 @@ function bandLabel([first, ...more]: RankRow[]): string {
 }
 
 function Steps({ columns }: { columns: string[] }) {
-  const every = Math.ceil(columns.length / MOST_LABELS);
+  const every = Math.ceil(columns.length / MAX_LABELS);
   return (
     <div class="distributed-band">
       <span class="muted">Step</span>
@@ -54,7 +41,7 @@ function Steps({ columns }: { columns: string[] }) {
                 style={{ gridColumn: `span ${Math.min(every, columns.length - column)}` }}
                 class={every === 1 ? "centred" : undefined}
               >
-                {name.replaceAll("ProfilerStep#", "")}
+                {name.replaceAll(/(Profiler|Inferred)Step#/g, "")}
               </span>
             ),
         )}
@@ -80,25 +67,11 @@ function Grid({ job, map }: { job: Distributed; map: HeatMap }) {
   const largest = Math.max(1, ...cells.map((row) => Math.max(...row.map((v) => v ?? 0))));
   const bands = toBands(cells, medians, first, end);
 
-  const explain = (band: Band) => (event: PointerEvent) => {
-    const { left, width, top, bottom } = (event.currentTarget as Element).getBoundingClientRect();
-    const column = Math.floor(((event.clientX - left) / width) * medians.length);
-    const cell = band.cells[column];
-    const row = cell && job.rows[cell.row];
-    const content = (
-      <Explained
-        title={cell && row ? `${rankLabel(row)}: ${formatTime(cell.value)}` : "Not measured"}
-        help={`${map.columns[column]}. ${cell ? `The median is ${formatTime(medians[column])}.` : ""}`}
-      />
-    );
-    const anchor = { left: event.clientX, right: event.clientX, top, bottom };
-    showTooltip(cell === undefined ? null : content, anchor);
-  };
-
   const notes = [
     bands.length < end - first
       ? "A cell shows the rank in its band that is farthest from the median. Choose a band to see its ranks."
-      : "A row opens that rank's profile.",
+      : "A rank's name opens its profile.",
+    offersTab("trace") && "A cell opens that step in Trace.",
     map.steps_per_column > 1 && `A column is the mean of ${map.steps_per_column} steps.`,
     map.steps_left_out > 0 && `${plural(map.steps_left_out, "later step")} not shown.`,
   ];
@@ -121,24 +94,19 @@ function Grid({ job, map }: { job: Distributed; map: HeatMap }) {
         {bands.map((band) => {
           const rows = job.rows.slice(band.first, band.end);
           const only = rows.length === 1 ? rows[0] : undefined;
-          const Row = only ? "a" : "button";
+          const Label = only ? "a" : "button";
           const action = only
             ? linkProps(profileOf(only))
             : { onClick: () => setRange(`${band.first}-${band.end}`) };
           const late = rows.find((row) => isStraggler(job, row));
           const mark = only ? "straggler" : `straggler ${late?.rank ?? ""}`;
           return (
-            <Row key={band.first} class="distributed-band" {...action}>
-              <span>
+            <div key={band.first} class="distributed-band">
+              <Label class="distributed-label" {...action}>
                 {bandLabel(rows)} {late && <strong class="distributed-late">{mark}</strong>}
-              </span>
-              <span
-                class="distributed-cells"
-                style={{ "--cells": gradient(band, color, largest) }}
-                onPointerMove={explain(band)}
-                onPointerLeave={hideTooltip}
-              />
-            </Row>
+              </Label>
+              <BandCells {...{ band, map, medians, color, largest }} rows={job.rows} />
+            </div>
           );
         })}
       </div>

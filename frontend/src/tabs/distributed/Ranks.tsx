@@ -3,16 +3,16 @@ import { Legend, RankedBars } from "../../components/Bars";
 import { Card } from "../../components/Card";
 import { openTab } from "../../components/TabLink";
 import { type Column, memoryRows, Table } from "../../components/table";
-import { isStraggler, profileOf, rankLabel, USES, WAITING_HELP } from "./uses";
+import { isStraggler, profileOf, rankLabel, TIME_CATEGORIES, WAITING_HELP } from "./rankRows";
 
-const AT_EACH_END = 4;
+const RANKS_AT_EACH_END = 4;
 
 const COLUMNS: Column<RankRow>[] = [
   { key: "rank", label: "Rank", kind: "count" },
   { key: "worker", label: "Worker", kind: "name", width: 170 },
   { key: "steps", label: "Steps", kind: "count" },
-  { key: "step_ns", label: "Mean step", kind: "time", help: "Without steps that are cut off." },
-  ...USES.map(({ key, label, color, help }) => ({
+  { key: "step_ns", label: "Mean step", kind: "time", help: "Without cut-off or flawed steps." },
+  ...TIME_CATEGORIES.map(({ key, label, color, help }) => ({
     key,
     label,
     help,
@@ -23,25 +23,26 @@ const COLUMNS: Column<RankRow>[] = [
 ];
 
 export function RankBars({ job }: { job: Distributed }) {
-  const { rows } = job;
-  const isCut = rows.length > 2 * AT_EACH_END;
+  const rows = job.rows.map((row, index) => ({ ...row, ...job.typical_by_rank[index] }));
+  const whole = job.typical?.of_steps ? "The mean step" : "The whole recording";
+  const isCut = rows.length > 2 * RANKS_AT_EACH_END;
   const byExposed = [...rows].sort(
     (a, b) => a.exposed_communication_ns - b.exposed_communication_ns,
   );
   const shown = isCut
-    ? [...byExposed.slice(0, AT_EACH_END), ...byExposed.slice(-AT_EACH_END)]
+    ? [...byExposed.slice(0, RANKS_AT_EACH_END), ...byExposed.slice(-RANKS_AT_EACH_END)]
     : rows;
-  const uses = USES.filter(({ key }) => shown.some((row) => row[key]));
+  const uses = TIME_CATEGORIES.filter(({ key }) => shown.some((row) => row[key]));
   return (
     <Card
       title="Time by rank"
-      note={isCut ? "Those with least and most exposed communication" : "The whole recording"}
+      note={isCut ? `${whole} of those with least and most exposed communication` : whole}
     >
       <div class="distributed-bars">
         <RankedBars
           items={shown.map((row) => ({
             name: rankLabel(row) + (isStraggler(job, row) ? ", straggler" : ""),
-            help: `The whole recording of ${row.worker}.`,
+            help: `${whole} of ${row.worker}.`,
             parts: uses.map(({ key, label, color }) => ({ label, color, value: row[key] ?? 0 })),
             link: profileOf(row),
           }))}

@@ -1,8 +1,8 @@
-// Many ranks in few rows, without losing the one that differs.
+// Merges the heat map's rows into bands, keeping the outliers visible.
 
 export type Cells = readonly (readonly (number | null)[])[];
 
-export const MOST_BANDS = 32;
+export const MAX_BANDS = 32;
 
 export interface Band {
   first: number;
@@ -21,7 +21,7 @@ export function columnMedians(cells: Cells): number[] {
 
 /** Sizes are powers of two, so that a band tends to hold whole machines. */
 export function toBands(cells: Cells, medians: number[], first: number, end: number): Band[] {
-  const size = 2 ** Math.max(0, Math.ceil(Math.log2((end - first) / MOST_BANDS)));
+  const size = 2 ** Math.max(0, Math.ceil(Math.log2((end - first) / MAX_BANDS)));
   const bands: Band[] = [];
   for (let top = first; top < end; top += size) {
     const bottom = Math.min(top + size, end);
@@ -40,7 +40,7 @@ export function toBands(cells: Cells, medians: number[], first: number, end: num
   return bands;
 }
 
-/** The rows that the address names as `first-end`, or else all of them. */
+/** The rows that the URL names as `first-end`, or else all of them. */
 export function parseRange(text: string, count: number): [number, number] {
   const [, first, end] = (/^(\d+)-(\d+)$/.exec(text) ?? []).map(Number);
   const fits = first !== undefined && end !== undefined && first < end && end <= count;

@@ -1,12 +1,17 @@
-import type { KernelRow, Kernels } from "../../api/types";
+import type { FamilyRow, KernelRow, Kernels } from "../../api/types";
+import { useView } from "../../api/useView";
 import { InlineStat } from "../../components/Card";
 import { DetailPanel } from "../../components/DetailPanel";
 import { GroupBy } from "../../components/GroupBy";
+import { Note } from "../../components/Note";
 import { openTab } from "../../components/TabLink";
-import { memoryRows, pickColumns, Table, viewRows } from "../../components/table";
+import { memoryRows, pickColumns, Table, viewRows, WITHOUT_ROWS } from "../../components/table";
+import { useCriticalColumn } from "../../components/useCriticalColumn";
+import { WhatIfLink } from "../../components/WhatIfLink";
 import { useUrlChoice, useUrlState } from "../../state/url";
+import { StackTable } from "../module/CallStacks";
 import { GRAPH_LAUNCH_COLUMNS, KERNEL_COLUMNS } from "./columns";
-import { Families } from "./Families";
+import { Families, familyLabel } from "./Families";
 
 type Grouping = Kernels["groupings"][number];
 
@@ -32,20 +37,50 @@ const LAUNCH_COLUMNS = pickColumns(KERNEL_COLUMNS, [
 
 function Launches({ name, groupings }: { name: string; groupings: Grouping[] }) {
   const group_by = (["operator", "launch"] as const).find((one) => groupings.includes(one));
-  if (!group_by) return null;
+  const why = useView("kernels", { name, group_by, ...WITHOUT_ROWS }).data?.without_operator;
   const openOperator = ({ operator }: KernelRow) =>
     operator && openTab({ tab: "operator", state: { open: operator } });
   return (
-    <Table
-      label="Launches"
-      id="kernel.launches"
-      toolbar={<h3>{group_by === "operator" ? "By operator and launch" : "By launch"}</h3>}
-      source={viewRows("kernels", { name, group_by })}
-      columns={group_by === "operator" ? LAUNCH_COLUMNS : LAUNCH_COLUMNS.slice(1)}
-      sort="total_ns"
-      maxRows={4}
-      onOpen={group_by === "operator" ? openOperator : undefined}
-    />
+    <>
+      {why && <Note {...why} />}
+      {group_by && (
+        <Table
+          label="Launches"
+          id="kernel.launches"
+          toolbar={<h3>{group_by === "operator" ? "By operator and launch" : "By launch"}</h3>}
+          source={viewRows("kernels", { name, group_by })}
+          columns={group_by === "operator" ? LAUNCH_COLUMNS : LAUNCH_COLUMNS.slice(1)}
+          sort="total_ns"
+          maxRows={4}
+          onOpen={group_by === "operator" ? openOperator : undefined}
+        />
+      )}
+    </>
+  );
+}
+
+function KernelTime({ outline, family }: { outline: Kernels; family?: FamilyRow }) {
+  const help = "added up, whatever the search. Kernels that overlap each count.";
+  return (
+    <>
+      {family && (
+        <InlineStat
+          label={`${familyLabel(family.name)} kernels`}
+          value={family.total_ns}
+          kind="time"
+          help={`The kernels of this family ${help}`}
+        />
+      )}
+      {family && (
+        <WhatIfLink target={`family:${family.name}`}>What if they were twice as fast?</WhatIfLink>
+      )}
+      <InlineStat
+        label="All kernels"
+        value={outline.total_ns}
+        kind="time"
+        help={`The kernels of every family ${help}`}
+      />
+    </>
   );
 }
 
@@ -72,10 +107,12 @@ function GraphLaunches({ rows }: { rows: Kernels["graph_launches"] }) {
 
 export function KernelTable({ outline }: { outline: Kernels }) {
   const { groupings, graph_launches } = outline;
+  const { control, critical_path } = useCriticalColumn("kernel", outline.critical_path_left_out);
   const [group_by, setGrouping] = useUrlChoice("kernel.group", groupings);
   const [open, setOpen] = useUrlState("kernel.open");
   const [asked, setFamily] = useUrlState("kernel.family");
-  const family = outline.families.find(({ name }) => name === asked)?.name;
+  const chosen = outline.families.find(({ name }) => name === asked);
+  const family = chosen?.name;
   return (
     <>
       {graph_launches.length > 0 && <GraphLaunches rows={graph_launches} />}
@@ -84,33 +121,38 @@ export function KernelTable({ outline }: { outline: Kernels }) {
         <Table
           label="Kernels"
           id="kernel"
-          source={viewRows("kernels", group_by === "name" ? { family } : { family, group_by })}
+          source={viewRows("kernels", {
+            family,
+            critical_path,
+            ...(group_by !== "name" && { group_by }),
+          })}
           columns={KERNEL_COLUMNS}
           sort="total_ns"
           onOpen={(row) => setOpen(row.name === open ? null : row.name)}
           isOpen={(row) => row.name === open}
           toolbar={
-            <GroupBy
-              title="Kernels"
-              groupings={groupings}
-              labels={GROUPING_LABELS}
-              value={group_by}
-              onChange={setGrouping}
-            />
+            <>
+              <GroupBy
+                title="Kernels"
+                groupings={groupings}
+                labels={GROUPING_LABELS}
+                value={group_by}
+                onChange={setGrouping}
+              />
+              {control}
+            </>
           }
-          footer={
-            <InlineStat
-              label="Kernel time"
-              value={outline.total_ns}
-              kind="time"
-              help="All listed kernels added up, whatever the search. Kernels that overlap each count."
-            />
-          }
+          footer={<KernelTime outline={outline} family={chosen} />}
         />
       </div>
       {open && (
-        <DetailPanel name={open} onClose={() => setOpen(null)}>
-          <Launches name={open} groupings={groupings} />
+        <DetailPanel
+          name={open}
+          actions={<WhatIfLink target={`kernel:${open}`} />}
+          onClose={() => setOpen(null)}
+        >
+          <Launches key={open} name={open} groupings={groupings} />
+          <StackTable key={`stacks ${open}`} id="kernel.stacks" of={{ kernel: open }} onDevice />
         </DetailPanel>
       )}
     </>

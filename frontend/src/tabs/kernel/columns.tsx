@@ -5,7 +5,7 @@ import type { Color } from "../../format/categories";
 import { formatBytes, formatTime, MISSING } from "../../format/numbers";
 import { familyLabel } from "./Families";
 
-/** The columns of any table of timed things, after its names. */
+/** The columns that follow the name in every table of timed calls. */
 export function timeColumns(color: Color, whole: string): Column<TimedRow>[] {
   return [
     { key: "calls", label: "Calls", kind: "count", help: "How many times it ran." },
@@ -31,7 +31,7 @@ export function timeColumns(color: Color, whole: string): Column<TimedRow>[] {
 }
 
 const KERNEL_TIMES = timeColumns("kernel", "all kernels");
-/** Calls, total and share come before what a kernel is, and the spread of its calls after. */
+/** How many time columns (calls, total, share) come before those that describe a kernel. */
 const TOTALS = 3;
 
 export const KERNEL_COLUMNS: Column<KernelRow>[] = [
@@ -46,6 +46,12 @@ export const KERNEL_COLUMNS: Column<KernelRow>[] = [
   { key: "grid", label: "Grid", kind: "text", width: 112, help: "Blocks in x, y and z." },
   { key: "block", label: "Block", kind: "text", width: 96, help: "Threads in x, y and z." },
   ...KERNEL_TIMES.slice(0, TOTALS),
+  {
+    key: "critical_ns",
+    label: "Critical path",
+    kind: "time",
+    help: "The part of its total that this worker's whole steps wait on. Making the rest faster gains nothing today.",
+  },
   {
     key: "family",
     label: "Family",

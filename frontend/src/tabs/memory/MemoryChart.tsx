@@ -11,13 +11,14 @@ interface Props {
   whole: Range;
   use?: DeviceMemory;
   failures: readonly OutOfMemory[];
-  onSelect: (range: Range | undefined) => void;
+  /** Absent where no range can be answered, as in a report. */
+  onSelect?: (range: Range | undefined) => void;
 }
 
 const HEIGHT = 200;
 const [LEFT, RIGHT, TOP, BOTTOM] = [64, 8, 20, HEIGHT - 22];
-const LEAST_DRAG = 4;
-/** Each key's scale and shift. */
+const MIN_DRAG_PIXELS = 4;
+/** How each key zooms and pans: a scale and a shift. */
 const KEYS: Record<string, [number, number]> = {
   "+": [0.5, 0],
   "=": [0.5, 0],
@@ -62,7 +63,7 @@ export function MemoryChart({ curve, whole, use, failures, onSelect }: Props) {
     return Math.min(right, Math.max(LEFT, event.clientX - edge));
   };
   const onPointerDown = (event: PointerEvent) => {
-    if (event.button !== 0) return;
+    if (event.button !== 0 || !onSelect) return;
     box.current?.setPointerCapture(event.pointerId);
     setAnchor(placeOf(event));
   };
@@ -84,13 +85,13 @@ export function MemoryChart({ curve, whole, use, failures, onSelect }: Props) {
   const onPointerUp = (event: PointerEvent) => {
     const place = placeOf(event);
     setAnchor(undefined);
-    if (anchor === undefined || Math.abs(place - anchor) < LEAST_DRAG) return;
+    if (anchor === undefined || Math.abs(place - anchor) < MIN_DRAG_PIXELS) return;
     const [start, end] = [timeAt(Math.min(anchor, place)), timeAt(Math.max(anchor, place))];
-    onSelect({ from_ns: start, to_ns: Math.max(end, start + 1) });
+    onSelect?.({ from_ns: start, to_ns: Math.max(end, start + 1) });
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const move = KEYS[event.key];
-    if (event.altKey || event.metaKey || event.ctrlKey) return;
+    if (!onSelect || event.altKey || event.metaKey || event.ctrlKey) return;
     if (!move && event.key !== "Escape") return;
     event.preventDefault();
     onSelect(move && moved(curve, whole, ...move));
@@ -104,11 +105,13 @@ export function MemoryChart({ curve, whole, use, failures, onSelect }: Props) {
       role="application"
       tabIndex={0}
       aria-label="Memory over time"
-      aria-description="Plus and minus zoom, the arrow keys move, and Escape shows everything."
+      aria-description={
+        onSelect && "Plus and minus zoom, the arrow keys move, and Escape shows everything."
+      }
       {...{ onPointerDown, onPointerMove, onPointerUp, onKeyDown }}
       onPointerCancel={() => setAnchor(undefined)}
       onPointerLeave={leave}
-      onDblClick={() => onSelect(undefined)}
+      onDblClick={() => onSelect?.(undefined)}
     >
       <svg width={width} height={HEIGHT} aria-hidden="true">
         {levels.map((level) => (

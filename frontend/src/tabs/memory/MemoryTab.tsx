@@ -1,3 +1,4 @@
+import { transport } from "../../api/transport";
 import type { DeviceMemory, MemoryCurve } from "../../api/types";
 import { type Resource, useView } from "../../api/useView";
 import { Legend } from "../../components/Bars";
@@ -8,13 +9,10 @@ import { TabLink } from "../../components/TabLink";
 import { WITHOUT_ROWS } from "../../components/table";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { formatInstant } from "../../timeline/range";
-import { ownedByProfile } from "../ownedByProfile";
 import { MemoryChart } from "./MemoryChart";
 import { MemoryTables } from "./MemoryTables";
 import { parseRange, type Range } from "./range";
 import "./memory.css";
-
-ownedByProfile("memory", ["from", "to"]);
 
 const LEVELS = {
   allocator: { label: "Allocated", help: "The most that tensors held, by the allocator's count." },
@@ -31,7 +29,7 @@ const LEVELS = {
 const select = (range: Range | undefined) =>
   navigate({ "memory.from": range?.from_ns.toString(), "memory.to": range?.to_ns.toString() });
 
-/** A progress bar in the chart's place would take the focus and the pointer from it. */
+/** Keeps the old chart while loading, since replacing it would lose the focus and the pointer. */
 const keptWhileLoading = <T,>(resource: Resource<T>) =>
   resource.data ? { ...resource, loading: undefined } : resource;
 
@@ -57,6 +55,7 @@ function Figures({ use }: { use: DeviceMemory }) {
 }
 
 function Selection({ range }: { range?: Range }) {
+  if (transport.frozen) return null;
   if (!range) return <span class="muted">Drag over the chart to select a range.</span>;
   const { from_ns, to_ns } = range;
   const show = (time: number) => formatInstant(time, (to_ns - from_ns) / 100, to_ns);
@@ -110,7 +109,7 @@ function Devices({ devices, whole }: { devices: readonly DeviceMemory[]; whole: 
                     whole={whole}
                     use={marks}
                     failures={marks ? memory.out_of_memory : []}
-                    onSelect={select}
+                    onSelect={transport.frozen ? undefined : select}
                   />
                 )}
               </Loaded>

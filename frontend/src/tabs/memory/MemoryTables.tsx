@@ -19,7 +19,7 @@ const LABELS = {
   operators: "Operators",
   allocations: "Allocations",
 };
-const ALIVE = [
+const LIVE_AT_OPTIONS = [
   { value: "in-range", label: "At any time" },
   { value: "at-peak", label: "At the peak" },
   { value: "at-end", label: "At the end" },
@@ -64,7 +64,7 @@ function AtPeak({ memory, use }: Props) {
 }
 
 function Allocations({ use, query }: Props) {
-  const options = use.has_addresses ? ALIVE : ALIVE.slice(0, 1);
+  const options = use.has_addresses ? LIVE_AT_OPTIONS : LIVE_AT_OPTIONS.slice(0, 1);
   const choices = options.map(({ value }) => value);
   const [alive, setAlive] = useUrlChoice("memory.alive", choices);
   const { data, stale } = useView("allocations", { ...query, alive, ...WITHOUT_ROWS });

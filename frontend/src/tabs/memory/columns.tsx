@@ -4,10 +4,10 @@ import type { Column } from "../../components/table";
 import { MISSING } from "../../format/numbers";
 import { formatInstant } from "../../timeline/range";
 
-const MADE_FOR =
+const OPERATOR_HELP =
   "The operator that wanted the memory, such as aten::conv2d, rather than the aten::empty inside it.";
 
-/** The last name of a path tells modules apart, so the names before it give way first. */
+/** In a narrow cell the start of the path is cut, since its last name tells modules apart. */
 function ModulePath({ path }: { path: string | null }) {
   if (path === null) return <span class="muted">{MISSING}</span>;
   const cut = path.lastIndexOf("/") + 1;
@@ -49,7 +49,7 @@ export const holderColumns = (by: "Operator" | "Module"): Column<PeakHolder>[] =
     kind: "name",
     width: 190,
     ...(by === "Operator"
-      ? { help: MADE_FOR }
+      ? { help: OPERATOR_HELP }
       : { help: "The innermost module.", render: (row) => <ModulePath path={row.name} /> }),
   },
   {
@@ -106,7 +106,7 @@ export const OPERATOR_COLUMNS: Column<MemoryRow>[] = [
 ];
 
 export const ALLOCATION_COLUMNS: Column<Allocation>[] = [
-  { key: "name", label: "Operator", kind: "name", width: 190, help: MADE_FOR },
+  { key: "name", label: "Operator", kind: "name", width: 190, help: OPERATOR_HELP },
   moduleColumn(),
   { key: "size_bytes", label: "Size", kind: "bytes", bar: "device" },
   moment("start_ns", "Allocated at"),
@@ -126,7 +126,7 @@ export const ALLOCATION_COLUMNS: Column<Allocation>[] = [
 ];
 
 export const FAILURE_COLUMNS: Column<OutOfMemory>[] = [
-  { key: "operator", label: "Operator", kind: "name", help: MADE_FOR },
+  { key: "operator", label: "Operator", kind: "name", help: OPERATOR_HELP },
   moduleColumn(),
   moment("time_ns", "Time"),
   { key: "requested_bytes", label: "Requested", kind: "bytes", bar: "bad" },

@@ -3,7 +3,7 @@ export interface Range {
   to_ns: number;
 }
 
-/** The range that the address holds, if it is one and touches this profile's. */
+/** The range in the URL, if it is valid and overlaps this profile. */
 export function parseRange(from: string, to: string, whole: Range): Range | undefined {
   if (![from, to].every((text) => /^\d{1,15}$/.test(text))) return undefined;
   const [from_ns, to_ns] = [Number(from), Number(to)];

@@ -1,9 +1,11 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { CallStackRow } from "../../api/types";
+import type { CallStackParameters, CallStackRow } from "../../api/types";
+import { useView } from "../../api/useView";
 import { CodeBlock } from "../../components/Copy";
+import { Note } from "../../components/Note";
 import { LONGEST_CALL } from "../../components/TraceLink";
-import { type Column, Table, viewRows } from "../../components/table";
-import type { DetailProps } from "../operator/OperatorDetail";
+import { type Column, Table, viewRows, WITHOUT_ROWS } from "../../components/table";
+import type { DetailProps } from "../operator/filter";
 import { splitFrame } from "./flameLayout";
 import "./module.css";
 
@@ -34,6 +36,12 @@ const COLUMNS: Column<CallStackRow>[] = [
     width: 260,
     help: "The frames in which it differs from other stacks of this name and module.",
   },
+  {
+    key: "backward_of",
+    label: "Backward of",
+    kind: "text",
+    help: "These calls ran in the backward pass. The stack is that of this forward operator.",
+  },
   { key: "module", label: "Module", kind: "text", help: "The innermost module in the stack." },
   { key: "calls", label: "Calls", kind: "count" },
   { key: "host_total_ns", label: "Host total", kind: "time", bar: "host" },
@@ -49,33 +57,50 @@ function stackText({ frames, name }: CallStackRow): string {
   return lines.join("\n") || name;
 }
 
-function StacksOf({ name, outline }: DetailProps) {
+interface Props {
+  /** The table's id. */
+  id: string;
+  of: CallStackParameters;
+  onDevice: boolean;
+}
+
+/** Give it a key, so that an opened stack closes when it shows something else. */
+export function StackTable({ id, of, onDevice }: Props) {
   const [open, setOpen] = useState<CallStackRow>();
   const isOpen = (row: CallStackRow) => row.longest_event === open?.longest_event;
   const box = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    box.current?.querySelector("pre")?.scrollIntoView({ block: "nearest" });
+    if (open) box.current?.querySelector("pre")?.scrollIntoView({ block: "nearest" });
   }, [open]);
+  const outline = useView("call_stacks", { ...of, ...WITHOUT_ROWS }).data;
   return (
     <div class="module-stacks stack" ref={box}>
-      <Table
-        label="Call stacks"
-        id="operator.stacks"
-        toolbar={<h3>Call stacks</h3>}
-        source={viewRows("call_stacks", { operator: name })}
-        columns={COLUMNS}
-        sort={outline.device_ns ? "device_total_ns" : "host_total_ns"}
-        maxRows={ROWS}
-        onOpen={(row) => setOpen(isOpen(row) ? undefined : row)}
-        isOpen={isOpen}
-      />
+      {outline?.notes.map((note) => (
+        <Note key={note} reason={note} />
+      ))}
+      {outline?.absent ? (
+        <Note {...outline.absent} />
+      ) : (
+        <Table
+          label="Call stacks"
+          id={id}
+          toolbar={<h3>Call stacks</h3>}
+          source={viewRows("call_stacks", of)}
+          columns={COLUMNS}
+          sort={onDevice ? "device_total_ns" : "host_total_ns"}
+          maxRows={ROWS}
+          onOpen={(row) => setOpen(isOpen(row) ? undefined : row)}
+          isOpen={isOpen}
+        />
+      )}
       {open && <CodeBlock code={stackText(open)} label="Copy stack" />}
     </div>
   );
 }
 
-export function CallStacks(props: DetailProps) {
+export function CallStacks({ name, outline }: DetailProps) {
   // A graph's functions are not called from Python one by one.
-  if (props.outline.groupings.includes("instance")) return null;
-  return <StacksOf key={props.name} {...props} />;
+  if (outline.groupings.includes("instance")) return null;
+  const onDevice = Boolean(outline.device_ns);
+  return <StackTable key={name} id="operator.stacks" of={{ operator: name }} onDevice={onDevice} />;
 }

@@ -6,6 +6,7 @@ import { WholeName } from "../../components/Name";
 import { Explained, showTooltip, tip } from "../../components/Tooltip";
 import { useSize } from "../../components/useSize";
 import { formatPercent, formatTime, plural } from "../../format/numbers";
+import { matcher } from "../../format/search";
 import { type Fold, neighbour, type Placed, placeBoxes, splitFrame } from "./flameLayout";
 
 interface Props {
@@ -15,7 +16,7 @@ interface Props {
 }
 
 const ROW = 20;
-const SHORT_TRAIL = 4;
+const SHOWN_ANCESTORS = 4;
 const WIDTH_FOR_TEXT = 28;
 
 function describe(box: FlameBox, name: string, whole: number) {
@@ -52,10 +53,11 @@ const position = ({ level, left, width }: Placed | Fold) => ({
 });
 
 /** The boxes above the one zoomed into, each as wide as the graph. */
-function Trail({ flame, onZoom }: Omit<Props, "find">) {
+function Ancestors({ flame, onZoom }: Omit<Props, "find">) {
   const { trail, names, roles, whole_ns } = flame;
   const [isWhole, setWhole] = useState(false);
-  const hidden = isWhole || trail.length <= SHORT_TRAIL + 1 ? 0 : trail.length - SHORT_TRAIL;
+  const hidden =
+    isWhole || trail.length <= SHOWN_ANCESTORS + 1 ? 0 : trail.length - SHOWN_ANCESTORS;
   return (
     <nav class="flame-trail" aria-label="Zoom out">
       <button type="button" class="flame-box group" onClick={() => onZoom(null)}>
@@ -88,7 +90,7 @@ export function FlameGraph({ flame, find, onZoom }: Props) {
   const [active, setActive] = useState(-1);
   const { placed, folds } = useMemo(() => placeBoxes(flame), [flame]);
   const levels = [...placed, ...folds].reduce((most, { level }) => Math.max(most, level + 1), 0);
-  const wanted = find.trim().toLowerCase();
+  const isFound = find.trim() ? matcher(find) : undefined;
 
   useEffect(() => {
     setActive(-1);
@@ -113,7 +115,7 @@ export function FlameGraph({ flame, find, onZoom }: Props) {
 
   return (
     <div class="flame grow" ref={scroller} style={{ "--flame-row": `${ROW}px` }}>
-      <Trail flame={flame} onZoom={onZoom} />
+      <Ancestors flame={flame} onZoom={onZoom} />
       <div
         class="flame-boxes"
         role="tree"
@@ -132,7 +134,7 @@ export function FlameGraph({ flame, find, onZoom }: Props) {
             aria-label={at.name}
             aria-level={at.level + 1}
             aria-selected={index === active}
-            data-found={wanted ? at.name.toLowerCase().includes(wanted) : undefined}
+            data-found={isFound?.(at.name)}
             style={position(at)}
             onClick={() => onZoom(at.box.key)}
             {...tip(() => describe(at.box, at.name, flame.whole_ns))}

@@ -1,22 +1,25 @@
 import type { ComponentChildren } from "preact";
 import { fetchView } from "../../api/client";
-import type { Flame, StackParameters } from "../../api/types";
+import type { Query } from "../../api/transport";
+import type { Absence, Flame, StackParameters } from "../../api/types";
 import { useView } from "../../api/useView";
 import { announce, CopyButton, copyText } from "../../components/Copy";
-import { download } from "../../components/download";
+import { download, fileStem } from "../../components/download";
 import { ExportButton } from "../../components/ExportButton";
+import { Note } from "../../components/Note";
 import { SearchBox } from "../../components/SearchBox";
 import { Segmented } from "../../components/Segmented";
-import { Loaded } from "../../components/States";
+import { Absent, Loaded } from "../../components/States";
 import { TabLink } from "../../components/TabLink";
 import { EventLink } from "../../components/TraceLink";
 import { formatPercent, formatTime } from "../../format/numbers";
+import { offersView } from "../../state/offer";
 import { currentProfile } from "../../state/profiles";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { FlameGraph } from "./FlameGraph";
 import type { Role } from "./flameLayout";
 
-const OVERS = ["modules", "operators", "python"] as const;
+const STACK_KINDS = ["modules", "operators", "python"] as const;
 const DIRECTIONS = ["top-down", "bottom-up"] as const;
 const LABELS = {
   modules: "Modules",
@@ -38,12 +41,10 @@ const ROLE_LABELS: Partial<Record<Role, string>> = {
   device: "Device work",
 };
 
-const optionsOf = <T extends keyof typeof LABELS>(values: readonly T[]) =>
-  values.map((value) => ({ value, label: LABELS[value] }));
-
 function ExportStacks(choice: StackParameters) {
   const { over, weight } = choice;
-  const save = async (text: string) => download(new Blob([text]), `${over}-${weight}.folded`);
+  const save = async (text: string) =>
+    download(new Blob([text]), `${fileStem(`${over} ${weight}`)}.folded`);
   const run = async (act: (text: string) => Promise<void>) => {
     const stacks = await fetchView("stacks", { profile: currentProfile.value?.id, ...choice });
     await act(stacks.text);
@@ -107,8 +108,13 @@ function Footer({ flame }: { flame: Flame }) {
   );
 }
 
-export function FlamePanel(props: { toolbar: ComponentChildren; hasModules: boolean }) {
-  const overs = OVERS.filter((over) => over !== "modules" || props.hasModules);
+interface Props {
+  toolbar: ComponentChildren;
+  noModules: Absence | null;
+}
+
+export function FlamePanel({ toolbar, noModules }: Props) {
+  const overs = STACK_KINDS.filter((over) => over !== "modules" || !noModules);
   const [asked] = useUrlChoice("module.over", overs);
   const [askedWeight] = useUrlState("module.weight");
   const [direction] = useUrlChoice("module.direction", DIRECTIONS);
@@ -116,7 +122,7 @@ export function FlamePanel(props: { toolbar: ComponentChildren; hasModules: bool
   const [zoom, setZoom] = useUrlState("module.zoom");
   const [find, setFind] = useUrlState("module.find", "", "replace");
 
-  // The address may ask for what this profile lacks, so first learn what it has.
+  // The URL may ask for what this profile lacks, so first learn what it has.
   const outline = useView("flame", { over: overs[0], merge_numbered: true });
   const has = outline.data;
   const over = has?.overs.includes(asked) ? asked : overs[0];
@@ -134,30 +140,41 @@ export function FlamePanel(props: { toolbar: ComponentChildren; hasModules: bool
         }
       : null,
   );
+  // A large report holds only some of the graphs.
+  const offers = (change: Query) =>
+    offersView("flame", { over, weight, merge_numbered, direction, ...change });
+  const offered = <T extends keyof typeof LABELS>(key: string, values: readonly T[]) =>
+    values
+      .filter((value) => offers({ [key]: value }))
+      .map((value) => ({ value, label: LABELS[value] }));
   const set = (key: string) => (value: string) =>
     navigate({ [`module.${key}`]: value, ...(key !== "weight" && { "module.zoom": null }) });
 
+  if (noModules && has?.absent) return <Absent absence={noModules} />;
   return (
     <div class="table grow">
       <div class="table-toolbar row flame-toolbar">
-        {props.toolbar}
+        {toolbar}
         {has?.over && has.weight && (
           <>
             <Segmented
               label="Stacks of"
-              options={optionsOf(overs.filter((each) => has.overs.includes(each)))}
+              options={offered(
+                "over",
+                overs.filter((each) => has.overs.includes(each)),
+              )}
               value={over ?? has.over}
               onChange={set("over")}
             />
             <Segmented
               label="Width"
-              options={optionsOf(has.weights)}
+              options={offered("weight", has.weights)}
               value={weight ?? has.weight}
               onChange={set("weight")}
             />
             <Segmented
               label="Direction"
-              options={optionsOf(DIRECTIONS)}
+              options={offered("direction", DIRECTIONS)}
               value={direction}
               onChange={set("direction")}
             />
@@ -174,19 +191,27 @@ export function FlamePanel(props: { toolbar: ComponentChildren; hasModules: bool
       <Loaded from={has && !has.absent ? chosen : outline}>
         {(flame) => (
           <>
+            {noModules && (
+              <Note
+                {...noModules}
+                reason={`This graph shows ${flame.over === "python" ? "Python frames" : "operators"}, not modules. ${noModules.reason}`}
+              />
+            )}
             <div class="row flame-zoomed">
               <Zoomed flame={flame} />
               <span class="grow" />
-              {props.hasModules && flame.over !== "operators" && (
-                <label class="row inline-stat">
-                  <input
-                    type="checkbox"
-                    checked={merge_numbered}
-                    onChange={() => set("numbered")(merge_numbered ? "apart" : "")}
-                  />
-                  Merge numbered modules
-                </label>
-              )}
+              {!noModules &&
+                flame.over !== "operators" &&
+                offers({ merge_numbered: !merge_numbered }) && (
+                  <label class="row inline-stat">
+                    <input
+                      type="checkbox"
+                      checked={merge_numbered}
+                      onChange={() => set("numbered")(merge_numbered ? "apart" : "")}
+                    />
+                    Merge numbered modules
+                  </label>
+                )}
             </div>
             <FlameGraph flame={flame} find={find} onZoom={setZoom} />
             <Footer flame={flame} />

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { TableQuery } from "../../api/client";
 import { queryRows } from "../../api/rows";
 import type { ModuleRow } from "../../api/types";
@@ -26,6 +26,12 @@ const ignore = () => {};
 const flipped = (items: readonly string[], item: string) =>
   items.includes(item) ? items.filter((other) => other !== item) : [...items, item];
 
+/** The changes to the URL that search the tree. */
+export const searchFor = (text: string) => ({
+  "module.search": text,
+  "module.found.expanded": null,
+});
+
 function Branch({ row, onToggle }: { row: TreeRow; onToggle: () => void }) {
   const style = { paddingLeft: `${row.depth * INDENT}px` };
   const showsClass = row.class_name && !row.name.startsWith(row.class_name);
@@ -46,7 +52,6 @@ function Branch({ row, onToggle }: { row: TreeRow; onToggle: () => void }) {
       type="button"
       class="module-branch"
       style={style}
-      tabIndex={-1}
       aria-expanded={row.open}
       onClick={onToggle}
     >
@@ -58,12 +63,15 @@ function Branch({ row, onToggle }: { row: TreeRow; onToggle: () => void }) {
 
 /** Not a `Table`, which would start again from the top whenever a row folds. */
 export function ModuleTree({ rows, isGraph, toolbar, footer }: Props) {
-  const [search, setSearch] = useUrlState("module.search", "", "replace");
+  const [search] = useUrlState("module.search");
   const [sortKey] = useUrlState("module.sort");
   const [order] = useUrlState("module.order");
-  const [levelsText, setLevels] = useUrlState("module.levels", "", "replace");
+  const [levelsText] = useUrlState("module.levels");
   const [toggledText, setToggled] = useUrlState("module.columns", "", "replace");
-  const [exceptions, setExceptions] = useState<string[]>([]);
+  // A search has its own folding, so that the tree is as it was afterwards.
+  const foldingKey = search.trim() ? "module.found.expanded" : "module.expanded";
+  const [exceptionsText, setExceptions] = useUrlState(foldingKey, "", "replace");
+  const exceptions = exceptionsText.split(",").filter(Boolean);
 
   const [tree, usualLevels, whole] = useMemo(
     () => [buildTree(rows), firstLevels(rows), queryRows(rows, { limit: 0 }).page] as const,
@@ -75,7 +83,7 @@ export function ModuleTree({ rows, isGraph, toolbar, footer }: Props) {
     label: isGraph ? "Scope" : "Module",
     kind: "name",
     render: (row) => (
-      <Branch row={row} onToggle={() => setExceptions(flipped(exceptions, row.path))} />
+      <Branch row={row} onToggle={() => setExceptions(flipped(exceptions, row.id).join())} />
     ),
   };
   const toggled = toggledText.split(",").filter(Boolean);
@@ -89,8 +97,7 @@ export function ModuleTree({ rows, isGraph, toolbar, footer }: Props) {
 
   const key = JSON.stringify([query, String(levels), exceptions]);
   const source = useMemo((): RowSource<TreeRow> & { count: number } => {
-    const isOpen = (row: ModuleRow) => row.depth + 1 < levels !== exceptions.includes(row.path);
-    const visible = visibleRows(tree, query, isOpen);
+    const visible = visibleRows(tree, query, { levels, toggled: exceptions });
     const page = { ...whole, matched: visible.length };
     return {
       key,
@@ -109,10 +116,8 @@ export function ModuleTree({ rows, isGraph, toolbar, footer }: Props) {
     navigate({ "module.sort": next && column.key, "module.order": next });
   };
   const isAllOpen = source.count === rows.length;
-  const foldAll = () => {
-    setExceptions([]);
-    setLevels(isAllOpen ? "1" : "all");
-  };
+  const foldAll = () =>
+    navigate({ "module.expanded": null, "module.levels": isAllOpen ? "1" : "all" }, "replace");
 
   return (
     <div class="table grow">
@@ -124,13 +129,22 @@ export function ModuleTree({ rows, isGraph, toolbar, footer }: Props) {
           </button>
         )}
         <span class="grow" />
-        <SearchBox label="Search" value={search} onChange={setSearch} />
+        <SearchBox
+          label="Search"
+          value={search}
+          onChange={(text) => navigate(searchFor(text), "replace")}
+        />
         <ColumnMenu
           available={available}
           shown={shown}
           onToggle={(column) => setToggled(flipped(toggled, column).join())}
         />
-        <ExportMenu label="Modules" source={viewRows("modules")} {...{ query, available, shown }} />
+        <ExportMenu
+          label="Modules"
+          source={viewRows("modules") as RowSource<TreeRow>}
+          unfolded={source}
+          {...{ query, available, shown }}
+        />
       </div>
       <Grid
         label="Modules"

@@ -20,7 +20,7 @@ export interface Fold {
   time: number;
 }
 
-/** Children stand from their parent's left edge, the widest first, and then what was folded. */
+/** Children start at their parent's left edge, widest first, followed by the folded rest. */
 export function placeBoxes(flame: Flame): { placed: Placed[]; folds: Fold[] } {
   const { boxes, names, roles, shown_ns, trail } = flame;
   const placed: Placed[] = [];
@@ -61,7 +61,7 @@ export function neighbour(placed: readonly Placed[], at: number, key: string): n
 
 const SOURCE_FRAME = /^(.+?)\((\d+)\): (.+)$/s;
 
-/** A name's telling part, and where a Python frame comes from. */
+/** The main part of a name and, for a Python frame, its file and line. */
 export function splitFrame(name: string): { head: string; place: string; file: string } {
   const [, path, line, head] = SOURCE_FRAME.exec(name) ?? [];
   if (path && head) {

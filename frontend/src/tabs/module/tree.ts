@@ -1,14 +1,18 @@
 // Rows in tree order, sorted among siblings, searched and folded.
 import type { TableQuery } from "../../api/client";
-import { matches, queryRows } from "../../api/rows";
+import { queryRows } from "../../api/rows";
 import type { ModuleRow } from "../../api/types";
+import { matcher } from "../../format/search";
 
 export interface TreeNode {
+  /** Its place among all rows, which names it in the URL. */
+  id: string;
   row: ModuleRow;
   children: TreeNode[];
 }
 
 export interface TreeRow extends ModuleRow {
+  id: string;
   /** Undefined for a row without children. */
   open?: boolean;
 }
@@ -18,9 +22,9 @@ const COMFORTABLE_ROWS = 40;
 export function buildTree(rows: readonly ModuleRow[]): TreeNode[] {
   const roots: TreeNode[] = [];
   const above: TreeNode[] = [];
-  for (const row of rows) {
+  for (const [index, row] of rows.entries()) {
     above.length = row.depth;
-    const node = { row, children: [] };
+    const node = { id: String(index), row, children: [] };
     (above.at(-1)?.children ?? roots).push(node);
     above.push(node);
   }
@@ -39,23 +43,32 @@ export function firstLevels(rows: readonly ModuleRow[]): number {
   return tooMany < 0 ? sizes.length : Math.max(2, tooMany);
 }
 
-/** A search shows what matches with the rows above it, whatever is folded. */
+export interface Folding {
+  /** How many levels are open without a search. */
+  levels: number;
+  /** The ids of rows that the reader has opened or closed against the rule. */
+  toggled: readonly string[];
+}
+
+/** A search shows what matches and the rows above it. A match opens into all its children. */
 export function visibleRows(
-  nodes: readonly TreeNode[],
-  query: TableQuery,
-  isOpen: (row: ModuleRow) => boolean,
+  roots: readonly TreeNode[],
+  { sort, order, search }: TableQuery,
+  { levels, toggled }: Folding,
 ): TreeRow[] {
-  const { sort, order, search } = query;
-  const childrenOf = new Map(nodes.map(({ row, children }) => [row, children]));
-  const siblings = [...childrenOf.keys()];
-  return (sort ? queryRows(siblings, { sort, order }).rows : siblings).flatMap((row) => {
-    const children = childrenOf.get(row) ?? [];
-    if (!search) {
-      const open = children.length ? isOpen(row) : undefined;
-      return [{ ...row, open }, ...(open ? visibleRows(children, query, isOpen) : [])];
-    }
-    const below = visibleRows(children, query, isOpen);
-    const isFound = matches(`${row.name}\n${row.class_name ?? ""}`, search);
-    return isFound || below.length ? [row, ...below] : [];
-  });
+  const matches = matcher(search ?? "");
+  const isHit = ({ row }: TreeNode) => matches(`${row.name}\n${row.class_name ?? ""}`);
+  const leadsToHit = (node: TreeNode): boolean => isHit(node) || node.children.some(leadsToHit);
+
+  function rowsOf(nodes: readonly TreeNode[], isInHit: boolean): TreeRow[] {
+    const kept = isInHit ? nodes : nodes.filter(leadsToHit);
+    const siblings = kept.map((node) => ({ ...node.row, node }));
+    return (sort ? queryRows(siblings, { sort, order }).rows : siblings).flatMap(({ node }) => {
+      const { id, row, children } = node;
+      const byRule = search ? children.some(leadsToHit) : row.depth + 1 < levels;
+      const open = children.length ? byRule !== toggled.includes(id) : undefined;
+      return [{ ...row, id, open }, ...(open ? rowsOf(children, isInHit || isHit(node)) : [])];
+    });
+  }
+  return rowsOf(roots, !search);
 }

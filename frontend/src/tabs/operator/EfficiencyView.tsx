@@ -1,3 +1,4 @@
+import { transport } from "../../api/transport";
 import type { Efficiency, EfficiencyRow } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Card } from "../../components/Card";
@@ -11,9 +12,9 @@ import type { CallFilter } from "./filter";
 import { Roofline } from "./Roofline";
 
 const GROUPINGS = ["shape", "name"] as const;
-const MOST_POINTS = 500;
+const MAX_POINTS = 500;
 
-/** A peak that the reader types. What is no number within the server's bounds counts as none. */
+/** A peak that the reader types. It is ignored unless it is a number that the server takes. */
 function usePeak(key: string) {
   const [text, setText] = useUrlState(`operator.${key}`);
   const value = Number(text);
@@ -40,7 +41,8 @@ function PeakInput({ unit, peak }: { unit: string; peak: ReturnType<typeof usePe
 function peakNote({ gpu, roofs, peak_bytes_per_second }: Efficiency, typed: boolean): string {
   if (gpu) return `Peaks from the datasheet of the ${gpu}${typed ? ", except yours" : ""}`;
   if (roofs.length || peak_bytes_per_second) return "Under the peaks that you gave";
-  return "No peaks are known for this device. Give them to draw its roof.";
+  const advice = transport.frozen ? "" : " Give them to draw its roof.";
+  return `No peaks are known for this device.${advice}`;
 }
 
 export function EfficiencyView({ filter }: { filter: CallFilter }) {
@@ -50,24 +52,26 @@ export function EfficiencyView({ filter }: { filter: CallFilter }) {
   const open = ({ name, shapes }: EfficiencyRow) =>
     navigate({ "operator.view": null, "operator.open": name, "operator.shapes": shapes });
   return (
-    <Loaded from={useView("efficiency", { ...query, limit: MOST_POINTS })}>
+    <Loaded from={useView("efficiency", { ...query, limit: MAX_POINTS })}>
       {(result) => (
         <>
           <Card
             title="Roofline"
             note={peakNote(result, !!(compute.value ?? memory.value))}
             actions={
-              <>
-                <PeakInput unit="TFLOP/s" peak={compute} />
-                <PeakInput unit="GB/s" peak={memory} />
-              </>
+              !transport.frozen && (
+                <>
+                  <PeakInput unit="TFLOP/s" peak={compute} />
+                  <PeakInput unit="GB/s" peak={memory} />
+                </>
+              )
             }
           >
             <p class="operator-summary">
               {result.headline}{" "}
-              {result.page.total > MOST_POINTS && (
+              {result.page.total > MAX_POINTS && (
                 <span class="muted">
-                  The plot holds the {formatCount(MOST_POINTS)} longest rows.
+                  The plot holds the {formatCount(MAX_POINTS)} longest rows.
                 </span>
               )}
             </p>

@@ -1,22 +1,17 @@
 import type { ComponentType } from "preact";
-import type { Operators } from "../../api/types";
+import type { KernelRow } from "../../api/types";
+import { useView } from "../../api/useView";
 import { DetailPanel } from "../../components/DetailPanel";
-import { openTab } from "../../components/TabLink";
+import { openTab, TabLink } from "../../components/TabLink";
 import { pickColumns, Table, viewRows } from "../../components/table";
+import { WhatIfLink } from "../../components/WhatIfLink";
+import { formatTime } from "../../format/numbers";
 import { formatShapes } from "../../format/shapes";
 import { useUrlState } from "../../state/url";
 import { KERNEL_COLUMNS } from "../kernel/columns";
 import { CallStacks } from "../module/CallStacks";
 import { operatorColumns } from "./columns";
-import type { CallFilter } from "./filter";
-
-export interface DetailProps {
-  /** The opened operator. */
-  name: string;
-  outline: Operators;
-  /** The chosen phase and step. */
-  filter: CallFilter;
-}
+import type { DetailProps } from "./filter";
 
 const ROWS = 5;
 
@@ -69,8 +64,15 @@ function Functions({ name, outline }: DetailProps) {
 
 const KERNELS_IN_BRIEF = KERNEL_COLUMNS.map((column) => ({
   ...column,
+  ...(column.key === "name" && { label: "Name" }),
   hidden: !["name", "calls", "total_ns"].includes(column.key),
 }));
+
+/** Where the Kernel tab lists a row. */
+function placeOf({ kind, name }: KernelRow) {
+  if (kind === "transfer") return { view: "transfers", "transfers.search": name };
+  return kind === "graph" ? { "graphs.search": name } : { open: name };
+}
 
 function LaunchedKernels({ name, outline, filter }: DetailProps) {
   const [chosen] = useUrlState("operator.shapes");
@@ -84,19 +86,42 @@ function LaunchedKernels({ name, outline, filter }: DetailProps) {
       id="operator.kernels"
       toolbar={
         <h3 class="ellipsis">
-          Kernels <span class="muted">{shapes ? `for ${formatShapes(shapes)}` : "inside it"}</span>
+          {device_ns ? "Kernels and copies" : "Kernels"}{" "}
+          <span class="muted">{shapes ? `for ${formatShapes(shapes)}` : "inside it"}</span>
         </h3>
       }
-      source={viewRows("kernels", { ...filter, operator: name, shapes })}
+      source={viewRows("kernels", { ...filter, operator: name, shapes, with_copies: true })}
       columns={KERNELS_IN_BRIEF}
       sort="total_ns"
       maxRows={ROWS}
-      onOpen={(row) => openTab({ tab: "kernel", state: { open: row.name } })}
+      empty={
+        device_ns ? "It launched no work on the device." : "These tables list no kernel in it."
+      }
+      onOpen={(row) => openTab({ tab: "kernel", state: placeOf(row) })}
     />
   );
 }
 
-/** What an operator opens into. A part that does not apply to the profile returns null. */
+function BackwardThread({ name, outline, filter }: DetailProps) {
+  // Where it can, this asks what `Shapes` does, which a report holds.
+  const group_by = outline.groupings.includes("shape") ? "shape" : "name";
+  const query = outline.device_ns ? ({ ...filter, name, group_by } as const) : null;
+  const { data, stale } = useView("operators", query);
+  const time = data?.rows.reduce((sum, row) => sum + (row.device_backward_thread_ns ?? 0), 0);
+  if (!time || stale) return null;
+  return (
+    <p>
+      While this range waits, autograd's thread launches {formatTime(time)} of device work, which
+      counts for{" "}
+      <TabLink tab="operator" state={{ phase: "backward", step: filter.step }}>
+        the backward operators
+      </TabLink>
+      .
+    </p>
+  );
+}
+
+/** The parts of an operator's detail. One that does not apply to the profile returns null. */
 const PARTS: readonly ComponentType<DetailProps>[] = [
   Shapes,
   Functions,
@@ -106,7 +131,12 @@ const PARTS: readonly ComponentType<DetailProps>[] = [
 
 export function OperatorDetail({ onClose, ...props }: DetailProps & { onClose: () => void }) {
   return (
-    <DetailPanel name={props.name} onClose={onClose}>
+    <DetailPanel
+      name={props.name}
+      actions={<WhatIfLink target={`operator:${props.name}`} />}
+      onClose={onClose}
+    >
+      <BackwardThread {...props} />
       <div class="columns">
         {PARTS.map((Part, index) => (
           <Part key={index} {...props} />

@@ -6,6 +6,7 @@ import { Segmented } from "../../components/Segmented";
 import { Loaded, Progress } from "../../components/States";
 import { TabLink } from "../../components/TabLink";
 import { Table, viewRows, WITHOUT_ROWS } from "../../components/table";
+import { useCriticalColumn } from "../../components/useCriticalColumn";
 import { formatPercent, formatTime } from "../../format/numbers";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { operatorColumns } from "./columns";
@@ -44,6 +45,7 @@ function DeviceTime({ outline: { device_ns, unattributed_ns } }: { outline: Oper
 
 function OperatorTable({ outline, filter }: { outline: Operators; filter: CallFilter }) {
   const { groupings, ranked_by } = outline;
+  const { control, critical_path } = useCriticalColumn("operator", outline.critical_path_left_out);
   const [group_by, setGrouping] = useUrlChoice("operator.group", groupings);
   const [open] = useUrlState("operator.open");
   const [shapes] = useUrlState("operator.shapes");
@@ -59,19 +61,26 @@ function OperatorTable({ outline, filter }: { outline: Operators; filter: CallFi
         <Table
           label="Operators"
           id="operator"
-          source={viewRows("operators", group_by === "name" ? filter : { ...filter, group_by })}
+          source={viewRows("operators", {
+            ...filter,
+            critical_path,
+            ...(group_by !== "name" && { group_by }),
+          })}
           columns={operatorColumns(ranked_by)}
           sort={ranked_by}
           onOpen={(row) => show(isOpen(row) ? null : row)}
           isOpen={isOpen}
           toolbar={
-            <GroupBy
-              title="Operators"
-              groupings={groupings}
-              labels={GROUPING_LABELS}
-              value={group_by}
-              onChange={setGrouping}
-            />
+            <>
+              <GroupBy
+                title="Operators"
+                groupings={groupings}
+                labels={GROUPING_LABELS}
+                value={group_by}
+                onChange={setGrouping}
+              />
+              {control}
+            </>
           }
           footer={<DeviceTime outline={outline} />}
         />

@@ -42,6 +42,12 @@ export function operatorColumns(rankedBy: Operators["ranked_by"]): Column<Operat
       help: "Kernels and copies launched by it and by the operators inside it.",
     },
     {
+      key: "device_backward_thread_ns",
+      label: "Backward thread",
+      kind: "time",
+      help: "Device work that autograd's own thread launched while this range waited for it. It is not in Device total, but in the backward operators' rows.",
+    },
+    {
       key: "host_self_ns",
       label: "Host self",
       kind: "time",
@@ -54,6 +60,12 @@ export function operatorColumns(rankedBy: Operators["ranked_by"]): Column<Operat
       kind: "time",
       bar: "host",
       help: "Its time on the host from start to end, with all that it called.",
+    },
+    {
+      key: "critical_ns",
+      label: "Critical path",
+      kind: "time",
+      help: "How long this worker's whole steps wait on it: its host self time, runtime calls and device self time, where nothing hides them.",
     },
     {
       key: "forward_ns",

@@ -1,8 +1,10 @@
 import { stepMark } from "../../api/stepMark";
+import type { Operators } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Picker } from "../../components/Picker";
 import { formatTime } from "../../format/numbers";
 import { PHASES, type Phase } from "../../format/phases";
+import { offersView } from "../../state/offer";
 import { useUrlState } from "../../state/url";
 
 /** Parameters that `operators`, `kernels` and `efficiency` all take. */
@@ -12,8 +14,17 @@ export interface CallFilter {
   step_mark?: string;
 }
 
+/** What each part of an opened operator's detail is given. */
+export interface DetailProps {
+  /** The opened operator. */
+  name: string;
+  outline: Operators;
+  /** The chosen phase and step. */
+  filter: CallFilter;
+}
+
 /**
- * The phase and step in the address, as far as this profile has them, and their controls.
+ * The phase and step in the URL, as far as this profile has them, and their controls.
  * The filter is null until that is known.
  */
 export function useCallFilter() {
@@ -28,12 +39,16 @@ export function useCallFilter() {
   const filter: CallFilter = phase || step ? { phase, step, step_mark: stepMark.value } : {};
 
   const all = { value: "", label: "All" };
-  const phaseOptions = phases.map(({ name }) => ({ value: name, label: PHASES[name].label }));
-  const stepOptions = steps.map(({ name, duration_ns }) => ({
-    value: name,
-    label: name,
-    note: formatTime(duration_ns),
-  }));
+  const phaseOptions = phases
+    .filter(({ name }) => offersView("operators", { phase: name, step }))
+    .map(({ name }) => ({ value: name, label: PHASES[name].label }));
+  const stepOptions = steps
+    .filter(({ name }) => offersView("operators", { phase, step: name }))
+    .map(({ name, duration_ns }) => ({
+      value: name,
+      label: name,
+      note: formatTime(duration_ns),
+    }));
   const controls = (
     <>
       {phases.length > 0 && (

@@ -5,11 +5,12 @@ import type { SectionProps } from "./section";
 
 type DeviceRow = Device & Partial<Omit<OneDeviceUse, "device">>;
 
-function DeviceName({ index, name }: DeviceRow) {
+function DeviceName({ index, name, process }: DeviceRow) {
   return (
     <>
       {index >= 0 && <span class="muted">{index} · </span>}
       {name ?? "Unnamed device"}
+      {process && <span class="muted"> · process {process}</span>}
     </>
   );
 }
@@ -33,7 +34,7 @@ export function Environment({ overview, profile }: SectionProps) {
     ["Source", overview.source],
     ["Rank", rank !== null && world_size ? `${rank} of ${world_size}` : rank],
     ["Backend", backend],
-    ["Step mark", overview.step_mark],
+    [overview.steps_inferred ? "Steps inferred from" : "Step mark", overview.step_mark],
     ...Object.entries(labels),
     [profile.files.length > 1 ? "Files" : "File", profile.files.join(", ")],
   ] as const;

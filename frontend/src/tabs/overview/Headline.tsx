@@ -3,10 +3,14 @@ import { StatTile, Tiles } from "../../components/Card";
 import { formatPercent, formatTime, plural } from "../../format/numbers";
 import type { SectionProps } from "./section";
 
-function StepTiles({ overview: { typical, steps, device } }: { overview: Overview }) {
+function StepTiles({
+  overview: { typical, steps, device, steps_inferred },
+}: {
+  overview: Overview;
+}) {
   if (!typical) return null;
   const { basis, duration_ns, breakdown_ns } = typical;
-  const whole = basis === "steps" ? "step" : "trace";
+  const whole = basis === "steps" ? "step" : device ? "span" : "trace";
   const share = (label: string, time: number, help: string) => (
     <StatTile
       label={label}
@@ -18,22 +22,22 @@ function StepTiles({ overview: { typical, steps, device } }: { overview: Overvie
   );
   const left = steps.length - typical.steps;
   const times = steps
-    .filter((step) => !left || !step.cut_off)
+    .filter((step) => !left || !step.flaw)
     .map((step) => step.duration_ns)
     .sort((a, b) => a - b);
   return (
     <>
       <StatTile
-        label={["Whole trace", "Step"][typical.steps] ?? "Mean step"}
+        label={
+          [device ? "Device's active span" : "Whole trace", "Step"][typical.steps] ?? "Mean step"
+        }
         value={duration_ns}
         kind="time"
         note={
-          ["no steps are marked", "the only whole one"][typical.steps] ??
-          `of ${plural(typical.steps, "step")}`
+          ["there are no steps", "the only whole one"][typical.steps] ??
+          `of ${plural(typical.steps, steps_inferred ? "inferred step" : "step")}`
         }
-        help={
-          left ? `Without ${plural(left, "step")} that the recording cut off.` : "Start to end."
-        }
+        help={left ? `Without ${plural(left, "step")} that the warnings name.` : "Start to end."}
       />
       <StatTile
         label="Median step"
@@ -60,7 +64,9 @@ function StepTiles({ overview: { typical, steps, device } }: { overview: Overvie
 
 function DeviceTiles({ device, hasSteps }: { device: DeviceUse; hasSteps: boolean }) {
   const { devices, total_ns, unattributed_ns } = device;
-  const window = hasSteps ? "step time" : "the span of its work";
+  const window = hasSteps
+    ? "step time"
+    : "the device's active span, from its first work to its last,";
   return (
     <>
       <StatTile
@@ -76,7 +82,7 @@ function DeviceTiles({ device, hasSteps }: { device: DeviceUse; hasSteps: boolea
         kind="time"
         note={
           unattributed_ns
-            ? `${formatPercent(unattributed_ns / total_ns)} unattributed`
+            ? `in the whole trace, ${formatPercent(unattributed_ns / total_ns)} unattributed`
             : "in the whole trace"
         }
         help="All kernels and copies in the trace, added up. Unattributed work has no operator."

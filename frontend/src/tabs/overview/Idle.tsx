@@ -8,6 +8,7 @@ import { type Column, memoryRows, Table } from "../../components/table";
 import type { Color } from "../../format/categories";
 import { shortenName } from "../../format/names";
 import { MISSING } from "../../format/numbers";
+import { offersTab } from "../../state/offer";
 import { FrameName } from "./FrameName";
 import type { SectionProps } from "./section";
 import "./diagnosis.css";
@@ -15,6 +16,7 @@ import "./diagnosis.css";
 const SHOWN_CALLS = 6;
 
 const CAUSES: Record<IdleCause["cause"], { color: Color; help: string }> = {
+  profiler: { color: "other", help: "The profiler holds up the host. It is no cost of the job." },
   dataloader: { color: "dataloader", help: "The host is in the DataLoader." },
   blocked: {
     color: "runtime",
@@ -24,7 +26,7 @@ const CAUSES: Record<IdleCause["cause"], { color: Color; help: string }> = {
   host: { color: "host", help: "The host runs an operator that has yet to launch work." },
   other: { color: "other", help: "The host is in no recorded call: mostly Python." },
   queued: { color: "device", help: "The next work has been launched and has not yet begun." },
-  unknown: { color: "other", help: "The trace does not hold the launch of the next work." },
+  unknown: { color: "other", help: "The trace lacks the next launch, or the work that ran then." },
 };
 
 const GAP_COLUMNS: Column<Gap>[] = [
@@ -89,6 +91,7 @@ function Causes({ idle }: { idle: IdleResult }) {
 }
 
 export function Idle({ overview }: SectionProps) {
+  const hasTrace = offersTab("trace");
   return (
     <Loaded from={useView("idle", overview.device ? {} : null)} optional>
       {(idle) =>
@@ -100,14 +103,17 @@ export function Idle({ overview }: SectionProps) {
               id="overview.gaps"
               toolbar={
                 <h3>
-                  Longest gaps <span class="muted">open one to see it in the trace</span>
+                  Longest gaps{" "}
+                  {hasTrace && <span class="muted">open one to see it in the trace</span>}
                 </h3>
               }
               source={memoryRows(idle.gaps)}
               columns={GAP_COLUMNS}
               sort="duration_ns"
               maxRows={5}
-              onOpen={({ link }) => openTab({ tab: link.tab, state: link.state })}
+              onOpen={
+                hasTrace ? ({ link }) => openTab({ tab: link.tab, state: link.state }) : undefined
+              }
             />
           </Card>
         )

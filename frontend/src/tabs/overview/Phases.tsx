@@ -4,12 +4,14 @@ import { useView } from "../../api/useView";
 import { type Part, RankedBars, StackedBar } from "../../components/Bars";
 import { Card, InlineStat } from "../../components/Card";
 import { ColumnChart } from "../../components/ColumnChart";
+import { announce } from "../../components/Copy";
 import { Segmented } from "../../components/Segmented";
 import { Loaded } from "../../components/States";
 import { openTab } from "../../components/TabLink";
 import { PHASES, type Phase } from "../../format/phases";
+import { offersView } from "../../state/offer";
 import { useUrlChoice } from "../../state/url";
-import { axisLabel } from "./StepBreakdown";
+import { axisLabel, stepTitle } from "./StepBreakdown";
 import type { SectionProps } from "./section";
 
 const SIDES = [
@@ -30,7 +32,9 @@ function PhaseBars({ rows, side }: { rows: PhaseRow[]; side: Side }) {
     help: PHASES[row.name].help,
     parts: [partOf(row.name, row, side)],
     share: row[`${side.value}_share`],
-    link: { tab: "operator", state: { phase: row.name } },
+    link: offersView("operators", { phase: row.name })
+      ? { tab: "operator", state: { phase: row.name } }
+      : undefined,
   }));
   return (
     <div class="part-bars">
@@ -41,6 +45,11 @@ function PhaseBars({ rows, side }: { rows: PhaseRow[]; side: Side }) {
       <RankedBars items={items} swatches />
     </div>
   );
+}
+
+function openStep(step: string | undefined): void {
+  if (offersView("operators", { step })) openTab({ tab: "operator", state: { step } });
+  else announce("This report does not hold that step's operators.");
 }
 
 function PhaseCard({ phases, overview }: { phases: Result } & Pick<SectionProps, "overview">) {
@@ -54,8 +63,8 @@ function PhaseCard({ phases, overview }: { phases: Result } & Pick<SectionProps,
     const perStep = phases.rows.length;
     return overview.steps.map((step, index) => ({
       label: axisLabel(step, index),
-      title: `${step.name} · ${side.label}`,
-      faint: step.cut_off,
+      title: `${stepTitle(step)} · ${side.label}`,
+      faint: step.flaw !== null,
       parts: phases.steps
         .slice(index * perStep, (index + 1) * perStep)
         .map((times) => partOf(times.phase, times, side)),
@@ -96,9 +105,7 @@ function PhaseCard({ phases, overview }: { phases: Result } & Pick<SectionProps,
             label="Phases of each step"
             noun="step"
             columns={columns}
-            onSelect={(index) =>
-              openTab({ tab: "operator", state: { step: overview.steps[index]?.name } })
-            }
+            onSelect={(index) => openStep(overview.steps[index]?.name)}
           />
         )}
       </div>

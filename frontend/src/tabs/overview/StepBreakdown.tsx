@@ -5,13 +5,22 @@ import { Card } from "../../components/Card";
 import { ColumnChart } from "../../components/ColumnChart";
 import { CodeBlock } from "../../components/Copy";
 import { Segmented } from "../../components/Segmented";
+import { StepMark } from "../../components/StepMark";
 import { WindowLink } from "../../components/TraceLink";
 import { type Column, memoryRows, Table } from "../../components/table";
 import { CATEGORIES } from "../../format/categories";
 import { formatTime } from "../../format/numbers";
 import { useUrlChoice, useUrlState } from "../../state/url";
-import { StepMark } from "./StepMark";
 import type { SectionProps } from "./section";
+
+const FLAWS: Record<NonNullable<Step["flaw"]>, string> = {
+  "cut-off": "cut off",
+  "kernels-missing": "kernels missing",
+  "profiler-pause": "profiler pause",
+  "warm-up": "warm-up",
+};
+
+export const stepTitle = ({ name, flaw }: Step) => (flaw ? `${name} (${FLAWS[flaw]})` : name);
 
 const partsOf = (breakdown: Breakdown): Part[] =>
   CATEGORIES.map(({ key, label, help }) => ({ label, help, color: key, value: breakdown[key] }));
@@ -54,12 +63,13 @@ function StepTable({ steps }: { steps: Step[] }) {
       hidden: rows.every((row) => !row[key]),
     })),
     {
-      key: "cut_off",
-      label: "Cut off",
+      key: "flaw",
+      label: "Left out",
       kind: "text",
-      width: 64,
-      hidden: !rows.some((row) => row.cut_off),
-      help: "The recording seems to hold only a part of the step, so the mean leaves it out.",
+      width: 110,
+      hidden: !rows.some((row) => row.flaw),
+      help: "Why the mean and the findings leave the step out, unless that would leave none.",
+      render: ({ flaw }) => flaw && FLAWS[flaw],
     },
   ];
   return (
@@ -77,33 +87,39 @@ function StepTable({ steps }: { steps: Step[] }) {
 export const axisLabel = (step: Step, index: number) =>
   /#\d+$/.exec(step.name)?.[0] ?? `${index + 1}`;
 
-const FORMS = [
+const DISPLAY_OPTIONS = [
   { value: "chart", label: "Chart" },
   { value: "table", label: "Table" },
 ] as const;
 
-export function StepBreakdown({ overview: { steps, typical, step_mark } }: SectionProps) {
+export function StepBreakdown({ overview }: SectionProps) {
+  const { steps, typical, step_mark, device } = overview;
   const [form, setForm] = useUrlChoice("overview.steps", ["chart", "table"]);
   const [chosen, setChosen] = useUrlState("overview.step", "", "replace");
   const columns = useMemo(
     () =>
       steps.map((step, index) => ({
         label: axisLabel(step, index),
-        title: step.cut_off ? `${step.name} (cut off)` : step.name,
+        title: stepTitle(step),
         parts: partsOf(step.breakdown_ns),
-        faint: step.cut_off,
+        faint: step.flaw !== null,
       })),
     [steps],
   );
   if (!typical?.duration_ns) return null;
 
-  const mark = <StepMark mark={step_mark} />;
+  const mark = (
+    <StepMark
+      mark={step_mark}
+      label={overview.steps_inferred ? "Steps inferred from" : undefined}
+    />
+  );
   if (steps.length < 2) {
     const [only] = steps;
     const note = only ? (
       <WindowLink of={only}>{only.name}</WindowLink>
     ) : (
-      "The whole trace, since nothing marks steps"
+      `${device ? "The device's active span" : "The whole trace"}, since there are no steps`
     );
     return (
       <Card title="Where the time goes" note={note} actions={mark}>
@@ -112,6 +128,10 @@ export function StepBreakdown({ overview: { steps, typical, step_mark } }: Secti
           <details class="step-hint">
             <summary>How to mark steps</summary>
             <CodeBlock code="profiler.step()  # after each iteration, in torch.profiler.profile(schedule=…)" />
+            <p class="muted">
+              With any other profiler, put a range around each iteration and name it as the step
+              mark.
+            </p>
           </details>
         )}
       </Card>
@@ -123,7 +143,7 @@ export function StepBreakdown({ overview: { steps, typical, step_mark } }: Secti
   const actions = (
     <>
       {mark}
-      <Segmented label="Show steps as" options={FORMS} value={form} onChange={setForm} />
+      <Segmented label="Show steps as" options={DISPLAY_OPTIONS} value={form} onChange={setForm} />
     </>
   );
   return (
@@ -134,7 +154,7 @@ export function StepBreakdown({ overview: { steps, typical, step_mark } }: Secti
         <div class="step-breakdown">
           <div>
             <h3 class="row">
-              <span class="ellipsis">{step?.name ?? "Mean step"}</span>
+              <span class="ellipsis">{step ? stepTitle(step) : "Mean step"}</span>
               <span class="muted grow">{formatTime(shown.duration_ns)}</span>
               {step && <WindowLink of={step}>In trace</WindowLink>}
               {step && (

@@ -31,8 +31,8 @@ export function TopRows({ overview }: SectionProps) {
       link: { tab: "kernel", state: { open: row.name } },
     }));
   if (!operators.length && !kernels.length) return null;
-  // The cards around these are per step.
-  const span = overview.steps.length > 1 ? ", whole trace" : "";
+  // Say so, since the neighbouring cards show times per step.
+  const span = overview.steps.length ? ", whole trace" : "";
   return (
     <div class="columns">
       {operators.length > 0 && (

@@ -3,7 +3,7 @@ import type { CallRow, Functions } from "../../api/types";
 import { useView } from "../../api/useView";
 import { InlineStat } from "../../components/Card";
 import { DetailPanel } from "../../components/DetailPanel";
-import { Elsewhere } from "../../components/Elsewhere";
+import { OtherProfiles } from "../../components/OtherProfiles";
 import { Loaded } from "../../components/States";
 import { memoryRows, Table, viewRows, WITHOUT_ROWS } from "../../components/table";
 import { useUrlState } from "../../state/url";
@@ -52,7 +52,7 @@ function Calls({ side, rows }: { side: keyof typeof SIDES; rows: CallRow[] }) {
 
 function FunctionDetail({ label, onClose }: { label: string; onClose: () => void }) {
   const detail = useView("functions", { function: label });
-  // The address may name a function of the profile that was open before.
+  // The URL may name a function of the profile that was open before.
   if (detail.data?.absent) return null;
   const row = detail.data?.rows[0];
   const figures = row && (
@@ -117,7 +117,11 @@ export function PythonTab() {
     <>
       <Loaded from={outline}>{(data) => <FunctionTable outline={data} />}</Loaded>
       {outline.data?.absent && (
-        <Elsewhere lead="Python profiles here:" tab="python" sources={["cprofile", "bottleneck"]} />
+        <OtherProfiles
+          lead="Python profiles here:"
+          tab="python"
+          sources={["cprofile", "bottleneck"]}
+        />
       )}
     </>
   );

@@ -3,7 +3,7 @@ import type { Column } from "../../components/table";
 
 type Place = Pick<FunctionRow, "name" | "file" | "line">;
 
-/** As pstats writes it. It names a function in the address and to the server. */
+/** As pstats writes it. It names a function in the URL and to the server. */
 export const labelOf = ({ name, file, line }: Place) =>
   file === null ? name : `${file}:${line ?? 0}(${name})`;
 
@@ -15,7 +15,7 @@ function FunctionName({ name }: Place) {
   return <span class="ellipsis">{short}</span>;
 }
 
-/** The folders give way first when room is short. */
+/** In a narrow cell the folders are cut first. */
 function Source({ file, line }: Place) {
   if (file === null) return <span class="muted">built-in</span>;
   const fromPackage = file.replace(/^.*[\\/](?:site|dist)-packages[\\/]/, "");

@@ -9,6 +9,7 @@ import { tip } from "../../components/Tooltip";
 import { shortenName, shortText } from "../../format/names";
 import { formatTime, plural } from "../../format/numbers";
 import { formatInstant } from "../../timeline/range";
+import { roundArgument } from "./arguments";
 
 interface Props {
   selection: TraceSelection;
@@ -38,6 +39,16 @@ function Part({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
+function Argument({ name, value }: { name: string; value: string }) {
+  const short = roundArgument(name, value);
+  if (short === value) return <code>{value}</code>;
+  return (
+    <code class="trace-rounded" tabIndex={0} {...tip(value)}>
+      {short}
+    </code>
+  );
+}
+
 function Arguments({ event }: { event: number }) {
   const { data, stale, error } = useView("trace_arguments", { event });
   const pairs = stale ? undefined : data?.arguments;
@@ -51,7 +62,7 @@ function Arguments({ event }: { event: number }) {
           <div key={name}>
             <dt>{name}</dt>
             <dd>
-              <code>{value}</code>
+              <Argument name={name} value={value} />
             </dd>
           </div>
         ))}

@@ -1,9 +1,12 @@
+import { request } from "../../api/client";
 import { transport } from "../../api/transport";
 import type { ProfileInfo, TraceStep } from "../../api/types";
+import { type Answer, useResource } from "../../api/useView";
 import { CodeBlock } from "../../components/Copy";
 import { Icon } from "../../components/Icon";
 import { Picker } from "../../components/Picker";
 import { Popover } from "../../components/Popover";
+import { Loaded } from "../../components/States";
 import { CATEGORIES } from "../../format/categories";
 import { formatTime } from "../../format/numbers";
 import { aroundStep } from "../../timeline/Ruler";
@@ -36,6 +39,7 @@ const CONTROLS = [
   ["Select a range", "Drag over the tracks"],
   ["Zoom to the selection", "F"],
   ["Show all", "0"],
+  ["Undo a zoom or a pan", "The browser's Back"],
   ["Search", "/, then Enter and Shift + Enter"],
 ] as const;
 
@@ -74,6 +78,13 @@ export function Help() {
   );
 }
 
+function Command({ profile }: { profile: string }) {
+  const answer = useResource(profile, (options) =>
+    request<Answer & { command: string }>("trace_command", { profile }, options),
+  );
+  return <Loaded from={answer}>{({ command }) => <CodeBlock code={command} />}</Loaded>;
+}
+
 export function Download({ profile }: { profile: ProfileInfo }) {
   const url = transport.url?.("trace_file", { profile: profile.id });
   const button = (
@@ -90,8 +101,10 @@ export function Download({ profile }: { profile: ProfileInfo }) {
               Download JSON for Perfetto
             </a>
           )}
-          <p class="muted">Where downloads are blocked, as in VS Code, run:</p>
-          <CodeBlock code={`multiprof trace LOGDIR --profile ${profile.id} -o trace.json.gz`} />
+          <p class="muted">
+            Where downloads are blocked, as in VS Code, run this on TensorBoard's machine:
+          </p>
+          <Command profile={profile.id} />
         </div>
       )}
     </Popover>

@@ -16,6 +16,12 @@ const COLUMNS: Column<TraceRangeRow>[] = [
   { key: "kind", label: "Kind", kind: "text", width: 90 },
   { key: "calls", label: "Calls", kind: "count", help: "Events that lie at least partly inside." },
   {
+    key: "tracks",
+    label: "Tracks",
+    kind: "count",
+    help: "The threads or streams that it ran on. Their times are added, and so may exceed the range.",
+  },
+  {
     key: "self_ns",
     label: "Self",
     kind: "time",
@@ -27,7 +33,7 @@ const COLUMNS: Column<TraceRangeRow>[] = [
     label: "Total",
     kind: "time",
     bar: "other",
-    help: "Its time inside the range.",
+    help: "How long it was running inside the range. A call inside another of the same name counts once.",
   },
 ];
 
@@ -55,6 +61,7 @@ export function RangeDetail({ range, onOpen, onZoom, onClose }: Props) {
         columns={COLUMNS}
         sort="self_ns"
         toolbar={toolbar}
+        footer={<span class="muted">Kinds and tracks overlap, so the rows do not add up.</span>}
         onOpen={(row) => onOpen(row.longest_event)}
       />
     </div>

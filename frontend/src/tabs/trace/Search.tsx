@@ -19,7 +19,7 @@ interface Props {
 
 export function Search({ profile, viewport, text, matches, onText, onFound }: Props) {
   const [last, setLast] = useState<{ text: string; answer: TraceMatches }>();
-  const turn = useRef(Promise.resolve());
+  const lastSearch = useRef(Promise.resolve());
 
   // Each press waits for the one before, since it goes on from what that one finds.
   const advance = (direction: "next" | "previous", words = text) => {
@@ -30,7 +30,9 @@ export function Search({ profile, viewport, text, matches, onText, onFound }: Pr
       setLast({ text: words, answer });
       if (answer.found) onFound(answer.found);
     };
-    turn.current = turn.current.then(find).catch((error: Error) => announce(error.message));
+    lastSearch.current = lastSearch.current
+      .then(find)
+      .catch((error: Error) => announce(error.message));
   };
   const onKeyDown = ({ key, shiftKey, target }: KeyboardEvent) => {
     if (!(target instanceof HTMLInputElement)) return;

@@ -1,53 +1,68 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
+import { stepMark, useMarkedView } from "../../api/stepMark";
 import type { TraceOutline, TraceSpan } from "../../api/types";
 import { useView } from "../../api/useView";
 import { DetailPanel } from "../../components/DetailPanel";
-import { Loaded } from "../../components/States";
+import { Loaded, Progress } from "../../components/States";
+import { Explained, tip } from "../../components/Tooltip";
 import { navigate, useUrlState } from "../../state/url";
 import { isShortcut } from "../../timeline/gestures";
+import type { Highlight } from "../../timeline/loader";
 import { padded, rangeOf, revealing } from "../../timeline/range";
 import { Timeline } from "../../timeline/Timeline";
 import type { TabProps } from "../tab";
-import { chosenEvent, chosenRange, chosenWindow, select, useViewport } from "./address";
+import { chosenEvent, chosenRange, chosenWindow, useWindowAddress, windowKeys } from "./address";
 import { EventDetail } from "./EventDetail";
 import { Download, Help, StepPicker } from "./Menus";
+import { useWindowOfOtherWorker } from "./otherWorker";
 import { RangeDetail } from "./RangeDetail";
 import { Search } from "./Search";
+import { Splitter } from "./Splitter";
 import "./trace.css";
 
+const CRITICAL_HELP =
+  "Dims what this worker's whole steps do not wait on. Waiting for other ranks lights the collective. A search takes its place.";
+
 function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
-  const viewport = useViewport(outline.end_ns);
+  const address = useWindowAddress(profile.id, outline.end_ns);
+  const { viewport } = address;
   const [toggled, setToggled] = useUrlState("trace.toggled", "", "replace");
   const [search, setSearch] = useUrlState("trace.search", "", "replace");
   const text = search.trim();
   const matches = useView("trace_search", text ? { text } : null);
+  const [critical, setCritical] = useUrlState("trace.critical");
+  const step_mark = stepMark.value;
+  useMarkedView(critical ? "trace_window" : null);
+  const highlight = useMemo((): Highlight | undefined => {
+    if (text) return { search: text };
+    return critical ? { critical: true, step_mark } : undefined;
+  }, [text, critical, step_mark]);
 
   const event = chosenEvent();
   const range = event === undefined ? chosenRange() : undefined;
   const selection = useView("trace_event", event === undefined ? null : { event });
   const span = selection.stale ? undefined : selection.data?.span;
 
-  const close = () => select(viewport, {});
+  const close = () => address.select({});
   const zoomToSelection = () => {
     if (span) viewport.glide(padded(rangeOf(span), 0.25));
     else if (range) viewport.glide(padded(range, 0.02));
   };
   const follow = (other: TraceSpan) => {
-    viewport.glide(revealing(viewport.target, rangeOf(other)));
-    select(viewport, { event: other.event });
+    viewport.follow(revealing(viewport.target, rangeOf(other)));
+    address.select({ event: other.event });
   };
   const openAlone = (event: number) =>
     navigate({
       "trace.event": String(event),
       "trace.range": null,
-      "trace.from": null,
-      "trace.to": null,
+      ...windowKeys(),
     });
 
   const hasWindow = chosenWindow() !== undefined;
   useEffect(() => {
-    if (span && !hasWindow) viewport.jump(padded(rangeOf(span), 1));
-  }, [viewport, span, hasWindow]);
+    if (span && !hasWindow) address.openAt(padded(rangeOf(span), 1));
+  }, [address, span, hasWindow]);
 
   useEffect(() => {
     const onKeyDown = (pressed: KeyboardEvent) => {
@@ -72,6 +87,17 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
           <button type="button" class="button" onClick={() => viewport.glide(viewport.whole)}>
             Show all
           </button>
+          <label
+            class="row trace-critical"
+            {...tip(<Explained title="Critical path" help={CRITICAL_HELP} />)}
+          >
+            <input
+              type="checkbox"
+              checked={!!critical}
+              onChange={() => setCritical(critical ? null : "1")}
+            />
+            Critical path
+          </label>
           <Search
             profile={profile.id}
             viewport={viewport}
@@ -89,14 +115,15 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
         <Timeline
           {...{ outline, viewport, toggled, range }}
           profile={profile.id}
-          search={text}
+          highlight={highlight}
           matches={matches.data?.activity}
           selection={span ? selection.data : undefined}
           onToggled={setToggled}
-          onSelect={(event) => select(viewport, { event })}
-          onRange={(range) => select(viewport, { range })}
+          onSelect={(event) => address.select({ event })}
+          onRange={(range) => address.select({ range })}
         />
       </div>
+      {(range || event !== undefined) && <Splitter of={range ? "range" : "event"} />}
       {range && (
         <RangeDetail range={range} onOpen={openAlone} onZoom={zoomToSelection} onClose={close} />
       )}
@@ -120,5 +147,10 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
 
 export function TraceTab({ profile }: TabProps) {
   const outline = useView("trace_outline");
-  return <Loaded from={outline}>{(data) => <Trace profile={profile} outline={data} />}</Loaded>;
+  const isMoving = useWindowOfOtherWorker(profile.id, outline.data);
+  return (
+    <Loaded from={outline}>
+      {(data) => (isMoving ? <Progress /> : <Trace profile={profile} outline={data} />)}
+    </Loaded>
+  );
 }

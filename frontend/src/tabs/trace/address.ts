@@ -1,13 +1,10 @@
-// The window and the selection, kept in the address.
-import { useEffect, useMemo, useRef } from "preact/hooks";
-import { type Changes, navigate, urlState } from "../../state/url";
+// The window and the selection, kept in the URL.
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
+import { type Changes, type HistoryMode, navigate, urlState } from "../../state/url";
 import { parseRange, type Range } from "../../timeline/range";
-import { Viewport } from "../../timeline/viewport";
-import { ownedByProfile } from "../ownedByProfile";
+import { type Change, Viewport } from "../../timeline/viewport";
 
 const SETTLE_MS = 200;
-
-ownedByProfile("trace", ["event", "range", "from", "to", "toggled"]);
 
 export const chosenWindow = () =>
   parseRange(urlState.value["trace.from"], urlState.value["trace.to"]);
@@ -22,52 +19,100 @@ export function chosenRange(): Range | undefined {
   return parseRange(from, to);
 }
 
-const windowKeys = ({ from, to }: Range): Changes => ({
-  "trace.from": String(Math.round(from)),
-  "trace.to": String(Math.round(to)),
+/** Each profile counts time from its own start, so `trace.clock` says whose times these are. */
+export const windowKeys = (window?: Range, profile?: string): Changes => ({
+  "trace.from": window && String(Math.round(window.from)),
+  "trace.to": window && String(Math.round(window.to)),
+  "trace.clock": window && profile,
 });
 
-/** The window that we wrote last. By the time that it is read back, the reader may have moved on. */
-let written: string | undefined;
+const windowInUrl = () => JSON.stringify(chosenWindow());
 
-function ownWindowKeys(viewport: Viewport): Changes {
-  const keys = windowKeys(viewport.target);
-  written = JSON.stringify(keys);
-  return keys;
-}
+/** Writes the viewport to the URL. A step gets an entry in the history, as does a run of moves. */
+class WindowAddress {
+  readonly viewport: Viewport;
+  private timer?: number;
+  /** Reading this back must not undo the moves since. */
+  private written?: object;
+  private movedTo?: string;
 
-/** It names the window too, since an event without one would be zoomed to. */
-export function select(viewport: Viewport, chosen: { event?: number | null; range?: Range }): void {
-  const { event, range } = chosen;
-  navigate({
-    ...ownWindowKeys(viewport),
-    "trace.event": event?.toString(),
-    "trace.range": range && `${Math.floor(range.from)}-${Math.floor(range.to) + 1}`,
-  });
-}
+  constructor(
+    private readonly profile: string,
+    end: number,
+  ) {
+    this.viewport = new Viewport(end, chosenWindow(), (change) => this.onChange(change));
+  }
 
-/** The address follows the window once that rests, and the window follows links and Back. */
-export function useViewport(end: number): Viewport {
-  const timer = useRef<number>(0);
-  const viewport = useMemo(() => {
-    const write = () => navigate(ownWindowKeys(created), "replace");
-    const created: Viewport = new Viewport(end, chosenWindow(), () => {
-      clearTimeout(timer.current);
-      timer.current = setTimeout(write, SETTLE_MS);
+  /** Writes the window too, since a URL with only an event zooms to that event. */
+  select({ event, range }: { event?: number | null; range?: Range }): void {
+    this.write("push", {
+      "trace.event": event?.toString(),
+      "trace.range": range && `${Math.floor(range.from)}-${Math.floor(range.to) + 1}`,
     });
-    return created;
-  }, [end]);
-  useEffect(() => () => clearTimeout(timer.current), []);
+  }
 
-  const asked = chosenWindow();
-  useEffect(() => {
+  /** For a URL that names no window. */
+  openAt(range: Range): void {
+    this.viewport.place(range);
+    this.write("replace");
+  }
+
+  /** Writes a move that has not settled yet. */
+  flush = (): void => {
+    if (this.timer === undefined) return;
+    const continues = this.movedTo !== undefined && this.movedTo === windowInUrl();
+    this.write(continues ? "replace" : "push");
+    this.movedTo = windowInUrl();
+  };
+
+  /** Follows a link or Back. */
+  read(): void {
+    if (urlState.peek() === this.written) return;
+    this.cancel();
+    const { viewport } = this;
     const named = chosenWindow();
-    // Without a window, an event decides it once that has loaded.
+    // If the URL has an event but no window, the window is set when the event has loaded.
     const wanted = named ?? (chosenEvent() === undefined ? viewport.whole : viewport.target);
     const differs = (key: keyof Range) => Math.abs(wanted[key] - viewport.target[key]) >= 1;
-    const isOurs = named && JSON.stringify(windowKeys(named)) === written;
-    if (!isOurs && (differs("from") || differs("to"))) viewport.glide(wanted);
-    written = undefined;
-  }, [viewport, asked?.from, asked?.to]);
-  return viewport;
+    if (differs("from") || differs("to")) viewport.follow(wanted);
+    if (named && !urlState.peek()["trace.clock"]) this.write("replace");
+  }
+
+  cancel(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+  }
+
+  private onChange(change: Change): void {
+    this.cancel();
+    if (change === "move") this.timer = setTimeout(this.flush, SETTLE_MS);
+    else this.write("push");
+  }
+
+  private write(history: HistoryMode, others?: Changes): void {
+    this.cancel();
+    const { target, end } = this.viewport;
+    const event = others ? others["trace.event"] : chosenEvent();
+    // Without a window, all is shown on any worker.
+    const isImplied = target.from <= 0 && target.to >= end && event === undefined;
+    navigate({ ...windowKeys(isImplied ? undefined : target, this.profile), ...others }, history);
+    this.written = urlState.peek();
+  }
+}
+
+export function useWindowAddress(profile: string, end: number): WindowAddress {
+  const address = useMemo(() => new WindowAddress(profile, end), [profile, end]);
+  useLayoutEffect(() => address.read(), [address, urlState.value]);
+  useEffect(() => {
+    // Whatever leads away from the tab begins with one of these.
+    const listening = new AbortController();
+    const options = { capture: true, signal: listening.signal };
+    addEventListener("pointerdown", address.flush, options);
+    addEventListener("focusout", address.flush, options);
+    return () => {
+      listening.abort();
+      address.cancel();
+    };
+  }, [address]);
+  return address;
 }

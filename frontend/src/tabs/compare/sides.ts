@@ -1,0 +1,45 @@
+// Each side of a comparison is a profile's id, or `run:<name>`.
+import type { ProfileInfo } from "../../api/types";
+import { markOf, profilesOf } from "../../state/marks";
+import { offersView } from "../../state/offer";
+import { closest, currentProfile } from "../../state/profiles";
+import { profileChanges } from "../../state/switching";
+import { navigate } from "../../state/url";
+
+export interface Pair {
+  baseline?: string;
+  candidate: string;
+}
+
+export const wholeRun = (run: string) => `run:${run}`;
+export const isWholeRun = (side: string | undefined) => !!side?.startsWith("run:");
+export const holds = (side: string | undefined, info: ProfileInfo | undefined) =>
+  profilesOf(side).some(({ id }) => id === info?.id);
+
+/** A profile as a candidate. Against all of a job's ranks, it stands for all of its own job's. */
+export function likeBaseline(info: ProfileInfo, baseline: string | undefined): string {
+  const workers = new Set(profilesOf(baseline).map(({ rank, worker }) => rank ?? worker));
+  return workers.size > 1 && !holds(baseline, info) ? wholeRun(info.job ?? info.run) : info.id;
+}
+
+export const queryOf = ({ baseline, candidate }: Pair) => ({
+  baseline,
+  profile: candidate,
+  baseline_step_mark: markOf(baseline),
+  candidate_step_mark: markOf(candidate),
+});
+
+export const offersPair = ({ baseline, candidate }: Pair) =>
+  offersView("compare", { baseline, profile: candidate });
+
+/** Also opens the candidate, so that the pickers at the top of the page agree with it. */
+export function showPair({ baseline, candidate }: Pair): void {
+  const open = currentProfile.value;
+  const next = holds(candidate, open) ? open : closest(profilesOf(candidate), open);
+  navigate({
+    ...profileChanges(next?.id),
+    "compare.baseline": baseline,
+    "compare.candidate": candidate,
+    "compare.view": null,
+  });
+}

@@ -1,0 +1,126 @@
+"""What a comparison needs of one profile."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tensorboard_multiprof.analysis.comparison.costs import Costs, event_costs, merged, whole_costs
+from tensorboard_multiprof.analysis.comparison.noise import slow_steps
+from tensorboard_multiprof.analysis.comparison.recordings import Recorded, origin_of, timed_steps
+from tensorboard_multiprof.analysis.core.selection import events_of
+from tensorboard_multiprof.analysis.core.view import view
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.device_use import used_devices
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.errors import UsageError
+from tensorboard_multiprof.knowledge.roles import STEP_MARKS
+from tensorboard_multiprof.model import NONE, Flags, Kind, Profile
+
+
+class Measurements(Recorded, kw_only=True):
+    is_graph: bool
+    hardware: list[str]
+    instruments: list[str]
+    """What was recorded beside the timeline, and slows Python code."""
+    step_mark: str | None
+    is_mark_named: bool
+    mark_problem: str | None
+    """Why the named mark gives no steps here."""
+    steps_inferred: bool
+    recorded_steps: int
+    """Also those that do not stand for the job."""
+    passes: dict[str, int]
+    """The parts of whole-graph time."""
+    whole: Costs
+    in_usual_steps: Costs
+    """Sums over the steps that are neither cut off nor slow."""
+    usual_steps: int
+
+
+def graph_passes(profile: Profile) -> dict[str, int]:
+    if (graph := profile.summaries.graph) is None:
+        return {}
+    passes = {"forward": graph.forward_ns, "backward": graph.backward_ns}
+    if graph.forward_ns is None and graph.backward_ns is None:
+        passes = {"training": graph.training_ns}
+    return {name: time for name, time in passes.items() if time is not None}
+
+
+def _hardware(profile: Profile) -> list[str]:
+    devices = profile.facts.devices
+    if profile.events is not None and not (devices := used_devices(profile)):
+        return ["CPU"]
+    return sorted({device.name for device in devices if device.name})
+
+
+def _instruments(profile: Profile) -> list[str]:
+    if (events := profile.events) is None:
+        return []
+    used = {
+        "Python function times": profile.summaries.functions,
+        "Python stacks": events.of_kind(Kind.PYTHON).any(),
+    }
+    return [name for name, is_used in used.items() if is_used]
+
+
+def _join_marks(profile: Profile, steps: Steps, *tables: Costs) -> None:
+    """A mark's name may hold its step's number or sizes, which would make each a new row."""
+    named = set()
+    if profile.events is not None and "*" in (steps.mark or ""):
+        named = {profile.events.names[n] for n in np.unique(profile.events.name[steps.mark_rows])}
+
+    def label(name: str) -> str:
+        known = (mark for mark, role in STEP_MARKS.items() if role.matches(name))
+        return next(known, steps.mark or name if name in named else name)
+
+    for costs in tables:
+        for cost in costs.operators:
+            cost.name = label(cost.name)
+        costs.operators = merged(costs.operators)
+
+
+def _events_in(profile: Profile, steps: Steps, chosen: Flags) -> Flags:
+    """A flag for each event. Device work belongs to the step that launched it."""
+    events = events_of(profile)
+    step, work = steps.at_host_time(events.start), device_work(profile)
+    launched = work.launch != NONE
+    step[work.rows[launched]] = step[work.launch[launched]]
+    inside: Flags = np.append(chosen, False)[step]
+    return inside
+
+
+@view("comparison-digest", "What a comparison needs of one profile", command=False)
+def measure_profile(profile: Profile, parameters: StepParameters) -> Measurements:
+    try:
+        steps, mark_problem = find_steps(profile, parameters.step_mark), None
+    except UsageError as error:
+        # Other profiles of this side may have the mark.
+        steps, mark_problem = Steps(), str(error)
+    result = Measurements(
+        origin=origin_of(profile),
+        steps=timed_steps(profile, steps),
+        is_graph=profile.summaries.graph is not None,
+        hardware=_hardware(profile),
+        instruments=_instruments(profile),
+        step_mark=steps.mark,
+        is_mark_named=bool(parameters.step_mark),
+        mark_problem=mark_problem,
+        steps_inferred=steps.inferred,
+        recorded_steps=len(steps),
+        passes=graph_passes(profile),
+        whole=whole_costs(profile),
+        in_usual_steps=Costs(),
+        usual_steps=0,
+        warnings=steps.warnings,
+    )
+    if result.steps:
+        usual = np.zeros(len(steps), bool)
+        slow = slow_steps([sum(step.parts) for step in result.steps])
+        usual[[step.position for step in result.steps]] = ~slow
+        result.usual_steps = int(usual.sum())
+        result.in_usual_steps = event_costs(profile, _events_in(profile, steps, usual))
+        # Functions are timed over the whole recording, so each step gets an even share.
+        scale = len(steps) / result.usual_steps
+        result.in_usual_steps.functions = merged(result.whole.functions, scale)
+    _join_marks(profile, steps, result.whole, result.in_usual_steps)
+    return result

@@ -1,0 +1,1 @@
+"""Operations on columns, and what every view has in common."""

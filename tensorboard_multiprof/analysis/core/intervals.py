@@ -1,0 +1,117 @@
+"""Sets of instants, as sorted intervals that do not overlap."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Times
+
+
+@dataclass(frozen=True)
+class Intervals:
+    start: Times
+    end: Times
+
+    @classmethod
+    def covering(cls, start: Times, end: Times) -> Intervals:
+        """The union of any intervals."""
+        # Which start belongs to which end does not change the union, so each is sorted alone.
+        start, end = np.sort(start), np.sort(end)
+        return cls(start, end).joined(keep_gap=start[1:] > end[:-1])
+
+    @classmethod
+    def of(cls, events: Events, rows: NDArray[Any]) -> Intervals:
+        """When any of these events, given as rows or as a mask, is running."""
+        return cls.covering(events.start[rows], events.ends(rows))
+
+    @classmethod
+    def around(cls, events: Events, rows: NDArray[Any]) -> Intervals:
+        """One interval, from the first start of these events to their last end."""
+        return cls(events.start[rows].min(keepdims=True), events.ends(rows).max(keepdims=True))
+
+    @classmethod
+    def between(cls, start: int, end: int) -> Intervals:
+        return cls(np.array([start], np.int64), np.array([end], np.int64))
+
+    @classmethod
+    def empty(cls) -> Intervals:
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> Intervals:
+        return Intervals(self.start[chosen], self.end[chosen])
+
+    def __or__(self, other: Intervals) -> Intervals:
+        if not len(other):
+            return self
+        return self.covering(np.append(self.start, other.start), np.append(self.end, other.end))
+
+    def __and__(self, other: Intervals) -> Intervals:
+        first = np.searchsorted(other.end, self.start, side="right")
+        counts = np.maximum(np.searchsorted(other.start, self.end) - first, 0)
+        mine = np.repeat(np.arange(len(counts)), counts)
+        theirs = first[mine] + np.arange(len(mine)) - (np.cumsum(counts) - counts)[mine]
+        start = np.maximum(self.start[mine], other.start[theirs])
+        end = np.minimum(self.end[mine], other.end[theirs])
+        return Intervals(start, end)[end > start]
+
+    def __sub__(self, other: Intervals) -> Intervals:
+        limit = np.iinfo(np.int64)
+        return self & Intervals(np.append(limit.min, other.end), np.append(other.start, limit.max))
+
+    def joined(self, keep_gap: Flags) -> Intervals:
+        """Neighbours become one interval, except across the flagged gaps."""
+        if not len(self):
+            return self
+        return Intervals(self.start[np.append(True, keep_gap)], self.end[np.append(keep_gap, True)])
+
+    @property
+    def length(self) -> int:
+        return int((self.end - self.start).sum())
+
+    def time_within(self, start: Times, end: Times) -> Times:
+        """How much of each window is covered."""
+        return self.time_before(end) - self.time_before(start)
+
+    def time_during(self, events: Events, rows: Indices) -> Times:
+        """How much of each of these events is covered."""
+        return self.time_within(events.start[rows], events.ends(rows))
+
+    def time_before(self, time: Times) -> Times:
+        if not len(self):
+            return np.zeros(len(time), np.int64)
+        last = np.searchsorted(self.start, time, side="right") - 1
+        return np.where(
+            last < 0, 0, self._running_length[last] - np.maximum(self.end[last] - time, 0)
+        )
+
+    @cached_property
+    def _running_length(self) -> Times:
+        return np.cumsum(self.end - self.start)
+
+    def overlap(self, other: Intervals) -> int:
+        """The length of `self & other`."""
+        return int(self.time_within(other.start, other.end).sum())
+
+    def count(self, time: Times) -> Times:
+        """How many of the instants lie in each."""
+        time = np.sort(time)
+        return np.searchsorted(time, self.end) - np.searchsorted(time, self.start)
+
+    def index_at(self, time: Times) -> Indices:
+        """The interval that holds each instant, or NONE. An interval does not hold its end."""
+        if not len(self):
+            return np.full(len(time), NONE, np.int32)
+        last = np.searchsorted(self.start, time, side="right") - 1
+        return np.where(time < self.end[last], last, NONE).astype(np.int32)
+
+    def holds(self, time: Times) -> Flags:
+        inside: Flags = self.index_at(time) != NONE
+        return inside

@@ -1,0 +1,1 @@
+"""Time per kernel, runtime call and transfer."""

@@ -1,0 +1,1 @@
+"""What the data loader spends its time on."""

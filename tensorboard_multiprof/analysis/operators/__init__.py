@@ -1,0 +1,1 @@
+"""Time, FLOPs and bandwidth per operator."""

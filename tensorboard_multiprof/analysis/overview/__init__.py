@@ -1,0 +1,1 @@
+"""The first look at a profile: its steps, phases and idle time."""

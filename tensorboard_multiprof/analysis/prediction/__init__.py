@@ -1,0 +1,1 @@
+"""What a step really waits on, and how long it would take after a change."""

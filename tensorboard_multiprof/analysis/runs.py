@@ -1,0 +1,170 @@
+"""All runs of a logdir at a glance."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import msgspec
+
+from tensorboard_multiprof.analysis.comparison.measurements import graph_passes
+from tensorboard_multiprof.analysis.comparison.recordings import (
+    Recorded,
+    Span,
+    newest_recording,
+    origin_of,
+    originals,
+    readable,
+    timed_steps,
+)
+from tensorboard_multiprof.analysis.comparison.sides import middle_step, pooled_steps
+from tensorboard_multiprof.analysis.comparison.wording import which_recording
+from tensorboard_multiprof.analysis.core.view import Parameters, Part, Result, combined_view, view
+from tensorboard_multiprof.analysis.findings.finding import Finding
+from tensorboard_multiprof.analysis.findings.ranks import (
+    ProfileFindings,
+    detected_findings,
+    job_findings,
+)
+from tensorboard_multiprof.analysis.memory.ledger import memory_ledgers
+from tensorboard_multiprof.analysis.structure.device_use import device_use
+from tensorboard_multiprof.analysis.structure.steps import detected_steps
+from tensorboard_multiprof.common.units import counted
+from tensorboard_multiprof.model import Notice, Profile
+
+_INCOMPLETE = ("truncated", "events-dropped")
+
+
+class DevicePeak(msgspec.Struct):
+    device: str
+    size_bytes: int
+    is_relative: bool
+
+
+class RunInput(Recorded, kw_only=True):
+    steps_inferred: bool
+    graph_ns: int | None
+    utilization: float | None
+    peaks: list[DevicePeak]
+    findings: ProfileFindings
+
+
+class RunRow(msgspec.Struct, kw_only=True):
+    run: str
+    source: str
+    profiles: int
+    steps: int | None
+    step_ns: int | None
+    """The median step, pooled as in a comparison, or else a graph's whole time."""
+    utilization: float | None
+    peak_bytes: int | None
+    """The highest on any one accelerator or, without one, on the CPU."""
+    peak_device: str | None
+    top_finding: str | None
+    saving_ns: int | None
+    error: str | None
+    """Why some of its profiles are left out."""
+    note: str | None
+    """Which recording the figures are of, and whether its steps are inferred."""
+    expected_saving_ns: int | None
+    """Of the top finding, by a replay of its own worker."""
+
+
+class Runs(Result, kw_only=True):
+    rows: list[RunRow]
+
+
+@view("run-run_input", "What the table of runs needs of one profile", command=False)
+def run_input(profile: Profile, parameters: Parameters) -> RunInput:
+    steps, passes = detected_steps(profile), graph_passes(profile)
+    use = device_use(profile, steps)
+    ledgers = [] if profile.events is None else memory_ledgers(profile)
+    own = detected_findings(profile)
+    return RunInput(
+        origin=origin_of(profile),
+        steps=timed_steps(profile, steps),
+        steps_inferred=steps.inferred,
+        graph_ns=sum(passes.values()) if passes else None,
+        utilization=use.utilization if use else None,
+        peaks=[
+            DevicePeak(ledger.device, int(ledger.allocated.max()), ledger.basis == "relative")
+            for ledger in ledgers
+            if len(ledger.time)
+        ],
+        findings=ProfileFindings(**{f: getattr(own, f) for f in ProfileFindings.__struct_fields__}),
+    )
+
+
+def _about_ranks(recording: Sequence[Span[RunInput]]) -> Iterator[Finding]:
+    for span in recording:
+        parts = [Part(info, each.findings) for info, each in span]
+        yield from job_findings(parts, span[0][1].findings)
+
+
+def _row(run: str, parts: Sequence[Part[RunInput]], of_job: Sequence[Finding] | None) -> RunRow:
+    read = readable(parts)
+    read = originals([m for m in read if m[1].origin or m[1].graph_ns is not None] or read)
+    recording = newest_recording(read)
+    inputs = [each for span in recording for _, each in span]
+    samples = pooled_steps(recording)
+    findings = [finding for each in inputs for finding in each.findings.rows]
+    findings += _about_ranks(recording) if of_job is None else of_job
+    notes = [which_recording(recording)] if len(inputs) < len(read) else []
+    notes += ["Steps are inferred."] * any(each.steps_inferred for each in inputs)
+    times = [each.graph_ns for each in inputs if each.graph_ns is not None]
+    if samples:
+        times = [round(float(middle_step(samples).sum()))]
+    used = [each.utilization for each in inputs if each.utilization is not None]
+    peaks = [peak for each in inputs for peak in each.peaks]
+    peak = max(peaks, key=lambda peak: (peak.device != "cpu", peak.size_bytes), default=None)
+    top = max(findings, key=lambda finding: finding.likely_saving_ns or 0, default=None)
+    errors = [part.info.error for part in parts if part.value is None]
+    more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
+    return RunRow(
+        run=run,
+        source=", ".join(sorted({part.info.source for part in parts})),
+        profiles=len(parts),
+        steps=len(samples) or None,
+        step_ns=round(fmean(times)) if times else None,
+        utilization=fmean(used) if used else None,
+        peak_bytes=peak.size_bytes if peak else None,
+        peak_device=f"{peak.device}{', above start' * peak.is_relative}" if peak else None,
+        top_finding=top.message if top else None,
+        saving_ns=top.saving_ns if top else None,
+        error=f"{errors[0]}{more}" if errors else None,
+        expected_saving_ns=top.expected_saving_ns if top else None,
+        note=" ".join(notes) or None,
+    )
+
+
+@combined_view(
+    "runs",
+    "Step time, utilization, peak memory and top finding of every run",
+    part=run_input,
+    scope="logdir",
+)
+def runs(parts: list[Part[RunInput]], parameters: Parameters) -> Runs:
+    by_run: dict[str, list[Part[RunInput]]] = defaultdict(list)
+    by_job: dict[str | None, list[Part[RunInput]]] = defaultdict(list)
+    for part in parts:
+        by_run[part.info.run].append(part)
+        by_job[part.info.job].append(part)
+    # Where each rank has a folder, a straggler shows only across the runs.
+    of_jobs = {
+        job: list(_about_ranks(newest_recording(originals(readable(members)))))
+        for job, members in by_job.items()
+        if job
+    }
+    rows = [_row(run, each, of_jobs.get(each[0].info.job or "")) for run, each in by_run.items()]
+    result = Runs(rows=rows)
+    if unread := sum(part.value is None for part in parts):
+        message = f"The table of runs leaves out {counted(unread, 'unreadable profile')}."
+        result.warnings.append(Notice("unreadable-file", message))
+    result.warnings += dict.fromkeys(
+        Notice(warning.code, f"{part.info.run}: {warning.message}")
+        for part in parts
+        for warning in (part.value.warnings if part.value else [])
+        if warning.code in _INCOMPLETE
+    )
+    return result

@@ -1,0 +1,1 @@
+"""How events relate: nesting, launches, steps, phases and gaps."""

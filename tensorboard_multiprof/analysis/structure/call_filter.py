@@ -1,0 +1,73 @@
+"""Keeping only the calls of one step, of one phase, or of both."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from tensorboard_multiprof.analysis.core.selection import events_of
+from tensorboard_multiprof.analysis.structure.phase_timeline import (
+    PHASES,
+    Phase,
+    calls_by_process,
+    phase_of_calls,
+    phase_timeline,
+)
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.errors import UsageError
+from tensorboard_multiprof.model import Flags, Profile
+
+
+class CallFilter(StepParameters, frozen=True, kw_only=True):
+    phase: Annotated[Phase | None, msgspec.Meta(description="Only this phase of training")] = None
+    step: Annotated[
+        str | None,
+        msgspec.Meta(description="Only this step: its name, or the number that ends its name"),
+    ] = None
+
+
+def _step_named(steps: Steps, name: str) -> int:
+    if not len(steps):
+        raise UsageError("nothing marks steps in this profile; name a range as the step mark")
+    if name in steps.names:
+        return steps.names.index(name)
+    endings = (f"#{name}", f" ({name})")
+    found = [index for index, whole in enumerate(steps.names) if whole.endswith(endings)]
+    if len(found) != 1:
+        first, last = steps.names[0], steps.names[-1]
+        raise UsageError(f"{name!r} names no one step; they run from {first!r} to {last!r}")
+    return found[0]
+
+
+def _in_phase(profile: Profile, steps: Steps, phase: Phase) -> Flags:
+    events = events_of(profile)
+    chosen = np.zeros(len(events), bool)
+    present: set[Phase] = set()
+    for calls in calls_by_process(events):
+        timeline = phase_timeline(profile, calls, steps)
+        present.update(timeline.present)
+        if phase in timeline.present:
+            chosen[calls] = phase_of_calls(events, timeline, calls) == PHASES.index(phase)
+    if phase not in present:
+        known = ", ".join(name for name in PHASES if name in present) or "none"
+        raise UsageError(f"nothing marks the phase {phase} in this profile; its phases: {known}")
+    return chosen
+
+
+def calls_within(profile: Profile, parameters: CallFilter) -> Flags | None:
+    """For every operator and runtime call, whether it passes. None if there is no filter."""
+    if parameters.phase is None and parameters.step is None:
+        return None
+    events = profile.events
+    if events is None:
+        raise UsageError("this profile is a summary without a timeline: it has no steps or phases")
+    steps = find_steps(profile, parameters.step_mark)
+    chosen = np.ones(len(events), bool)
+    if parameters.step is not None:
+        step = _step_named(steps, parameters.step)
+        chosen &= (steps.host_start[step] <= events.start) & (events.start < steps.host_end[step])
+    if parameters.phase is not None:
+        chosen &= _in_phase(profile, steps, parameters.phase)
+    return chosen

@@ -1,0 +1,144 @@
+"""Which call ran inside which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorboard_multiprof.analysis.core.groups import stable_order
+from tensorboard_multiprof.analysis.core.selection import (
+    HOST_CALLS,
+    events_of,
+    rows_where,
+    take,
+    with_role,
+)
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import (
+    NONE,
+    Events,
+    Flags,
+    Indices,
+    Int64s,
+    Kind,
+    Profile,
+    Times,
+    derived,
+)
+
+
+def by_track(events: Events, rows: Indices) -> Iterator[Indices]:
+    """The rows of each track, in their given order."""
+    track = events.track[rows]
+    counts = np.bincount(track)
+    ordered = rows[stable_order(track)]
+    del track
+    yield from (part for part in np.split(ordered, np.cumsum(counts)[:-1]) if len(part))
+
+
+def in_nesting_order(events: Events, rows: Indices) -> Indices:
+    """By start, then the longer first, then operators before runtime calls."""
+    rows = rows[np.argsort(events.start[rows], kind="stable")]
+    start = events.start[rows]
+    same = start[1:] == start[:-1]
+    # Few events share a start, so only those pay for the full comparison.
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    ties = rows[tied]
+    rows[tied] = ties[np.lexsort((events.kind[ties], -events.duration[ties], start[tied]))]
+    return rows
+
+
+def _enclosing(start: Times, duration: Times) -> Indices:
+    """For spans in nesting order, the position of the nearest earlier one that contains each."""
+    # The last entry is what NONE points to: a root that contains everything.
+    end = np.append(start + duration, np.iinfo(np.int64).max)
+    # A span of no length at another's very end lies outside it, as in key_averages().
+    reach = np.maximum(end[:-1], start + 1)
+    parent = np.arange(-1, len(start) - 1, dtype=np.int32)
+    # What outlasts everything before it is a root, and need not search.
+    parent[1:][np.maximum.accumulate(end[:-2]) < reach[1:]] = NONE
+    waiting = rows_where(end[parent] < reach)
+    while len(waiting):
+        parent[waiting] = parent[parent[waiting]]
+        waiting = waiting[end[parent[waiting]] < reach[waiting]]
+    return parent
+
+
+def parents_among(events: Events, mask: Flags) -> Indices:
+    """For every event, its parent among the flagged events of its thread, or NONE."""
+    parent = np.full(len(events), NONE, np.int32)
+    for unordered in by_track(events, rows_where(mask)):
+        rows = in_nesting_order(events, unordered)
+        position = _enclosing(events.start[rows], events.duration[rows])
+        parent[rows] = take(rows, position)
+    return parent
+
+
+def nearest(parent: Indices, rows: Indices, wanted: Flags) -> Indices:
+    """Each row itself if it is wanted, else its nearest wanted ancestor, else NONE."""
+    found = rows.copy()
+    waiting = rows_where((found != NONE) & ~wanted[found])
+    while len(waiting):
+        above = parent[found[waiting]]
+        found[waiting] = above
+        waiting = waiting[(above != NONE) & ~wanted[above]]
+    return found
+
+
+def roll_up(parent: Indices, rows: Indices, values: Int64s) -> Int64s:
+    """For every event, the sum of the values given to it and to its descendants."""
+    totals = np.zeros(len(parent), np.int64)
+    while len(rows):
+        present = rows != NONE
+        rows, values = rows[present], values[present]
+        np.add.at(totals, rows, values)
+        rows = parent[rows]
+    return totals
+
+
+@dataclass(frozen=True)
+class CallTree:
+    """Operators and runtime calls, nested. Both columns have an entry for every event."""
+
+    parent: Indices
+    is_operator: Flags
+    """False also for an operator that was merged into its parent of the same name."""
+
+
+@derived
+def call_tree(profile: Profile) -> CallTree:
+    events = events_of(profile)
+    asynchronous = with_role(profile, Role.HOST_COLLECTIVE)
+    parent = parents_among(events, events.of_kind(*HOST_CALLS) & ~asynchronous)
+    is_operator = events.of_kind(Kind.OPERATOR)
+
+    has_parent = parent != NONE
+    same_name = rows_where(
+        has_parent & is_operator & is_operator[parent] & (events.name == events.name[parent])
+    )
+    if len(same_name):
+        children = np.bincount(parent[has_parent], minlength=len(events))
+        merged = np.zeros(len(events), bool)
+        merged[same_name[children[parent[same_name]] == 1]] = True
+        orphans = rows_where(has_parent & merged[parent])
+        parent[orphans] = nearest(parent, parent[orphans], ~merged)
+        is_operator &= ~merged
+    return CallTree(parent, is_operator)
+
+
+def self_times(events: Events, parent: Indices, included: Flags) -> Times:
+    """For every event, its duration less that of its direct children among the included."""
+    own = np.array(events.duration)
+    is_child = included & (parent != NONE)
+    np.subtract.at(own, parent[is_child], events.duration[is_child])
+    return own
+
+
+def host_self_times(profile: Profile) -> Times:
+    """For every operator, its duration less that of the calls directly inside it."""
+    events, tree = events_of(profile), call_tree(profile)
+    own = self_times(events, tree.parent, tree.is_operator | events.of_kind(Kind.RUNTIME))
+    own[with_role(profile, Role.HOST_COLLECTIVE)] = 0
+    return own

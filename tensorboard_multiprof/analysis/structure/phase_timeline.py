@@ -1,0 +1,236 @@
+"""Which phase of training the host was in, at every instant."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import (
+    HOST_CALLS,
+    events_of,
+    rows_where,
+    with_role,
+)
+from tensorboard_multiprof.analysis.structure.nesting import by_track
+from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
+from tensorboard_multiprof.knowledge.roles import (
+    BACKWARD_MARKS,
+    COMPUTING,
+    FORWARD_MARKS,
+    OPTIMIZER_MARKS,
+    Role,
+)
+from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, LinkKind, Profile, Times
+
+Phase = Literal["dataloader", "forward", "backward", "optimizer", "other"]
+PHASES: tuple[Phase, ...] = get_args(Phase)
+_DATALOADER, _FORWARD, _BACKWARD, _OPTIMIZER, _OTHER = range(len(PHASES))
+_NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class PhaseTimeline:
+    """Stretches that follow each other from time 0, no two neighbours in the same phase."""
+
+    start: Times
+    phase: Indices
+    """Into PHASES."""
+    present: list[Phase]
+    """Those that the recording can tell. Empty if nothing marks any."""
+    side_loading: Indices
+    """Loader ranges on other threads, which do not stop the thread that runs the model."""
+    model_thread: int
+    """The track with most operators outside data loading and backward passes."""
+
+    def stretch_at(self, time: Times) -> Indices:
+        return (np.searchsorted(self.start, time, side="right") - 1).astype(np.int32)
+
+    def time_within(self, phase: int, windows: Intervals) -> Times:
+        until = np.append(self.start[1:], max(self.start[-1], windows.end.max()))
+        return Intervals(self.start, until)[self.phase == phase].time_within(
+            windows.start, windows.end
+        )
+
+
+def _marks(profile: Profile, operators: Indices, *roles: Role) -> Indices:
+    """Those of the operators that have the first role that any of them has."""
+    found = (operators[with_role(profile, role)[operators]] for role in roles)
+    return next((rows for rows in found if len(rows)), operators[:0])
+
+
+def _outside(events: Events, rows: Indices, ranges: Indices) -> Indices:
+    """The rows that start in none of the ranges of their own thread."""
+    inside = np.zeros(len(rows), bool)
+    for own in by_track(events, ranges):
+        same = rows_where(events.track[rows] == events.track[own[0]])
+        inside[same] = Intervals.of(events, own).holds(events.start[rows[same]])
+    return rows[~inside]
+
+
+def _whole_passes(nodes: Intervals, other_calls: Times) -> Intervals:
+    """Backward nodes joined across the gaps in which the model's thread began nothing else."""
+    calls = np.sort(other_calls)
+    apart = np.searchsorted(calls, nodes.end[:-1]) < np.searchsorted(calls, nodes.start[1:])
+    return nodes.joined(keep_gap=apart)
+
+
+def _updates(events: Events, optimizer: Indices, passes: Intervals) -> Intervals:
+    """A step with a closure runs the model inside itself. Only what follows is the update."""
+    start, end = events.start[optimizer], events.ends(optimizer)
+    last = np.searchsorted(passes.end, end, side="right")
+    return Intervals.covering(np.maximum(start, np.append(0, passes.end)[last]), end)
+
+
+def _after_training(edges: Times, steps: Steps, backward: Intervals) -> Flags:
+    """Instants that follow the last backward pass of their step, or of a trace without steps."""
+    bounds = np.concatenate([[0], steps.host_start, steps.host_end, [_NEVER]])
+    bounds.sort()
+    window = np.searchsorted(bounds, edges, side="right")
+    first, now, last = (
+        np.searchsorted(backward.start, time)
+        for time in (bounds[window - 1], edges, bounds[window])
+    )
+    follows: Flags = (first < now) & (now == last)
+    return follows
+
+
+def _first_in_each(stretches: Intervals, times: Times) -> Times:
+    """The first of the instants in each stretch or, if it holds none, its end."""
+    later = np.append(np.sort(times), _NEVER)
+    first: Times = np.minimum(later[np.searchsorted(later, stretches.start)], stretches.end)
+    return first
+
+
+def _computing(profile: Profile, calls: Indices) -> Indices:
+    """Those of the calls that do a model's work; all, if no name tells."""
+    if not len(found := calls[with_role(profile, *COMPUTING)[calls]]):
+        return calls
+    return _outside(events_of(profile), found, calls[with_role(profile, Role.BOOKKEEPING)[calls]])
+
+
+def _forward_passes(
+    profile: Profile, calls: Indices, steps: Steps, marked: dict[int, Intervals], marks: Indices
+) -> Intervals:
+    """At most one in each stretch that no other phase and no border of a step interrupts.
+
+    It runs from the first call that computes to the last, which leaves out start-up, logging and
+    the batch's copy. `marks` are ranges and modules that are known to be forward.
+    """
+    events = events_of(profile)
+    loading, backward, updates = marked[_DATALOADER], marked[_BACKWARD], marked[_OPTIMIZER]
+    edges = _edges(steps, loading, backward, updates)
+    stretches = Intervals(edges, np.append(edges[1:], _NEVER))
+    stretches = stretches[~(loading | backward | updates).holds(edges)]
+
+    differentiated = events.links.source[events.links.kind == LinkKind.BACKWARD]
+    differentiated = differentiated[np.isin(differentiated, calls, kind="table")]
+    first_known = _first_in_each(stretches, events.start[np.append(marks, differentiated)])
+    # Lightning ends a step after its forward pass, so the order within a step cannot decide alone.
+    is_likely = np.isin(stretches.start, loading.end) | ~(
+        _after_training(stretches.start, steps, backward) | np.isin(stretches.end, loading.start)
+    )
+    is_likely &= ~np.isin(stretches.end, updates.start)
+
+    computing = np.append(_computing(profile, calls), marks)
+    start = _first_in_each(stretches, events.start[computing])
+    # A frozen layer has no backward, so such links alone tell only where start-up ends.
+    is_exact = _first_in_each(stretches, events.start[marks]) < stretches.end
+    is_exact |= (stretches.start == 0) & ~steps.host_windows.holds(stretches.start)
+    is_known = first_known < stretches.end
+    start = np.where(is_exact & is_known, first_known, start)
+    keep = (is_likely | is_known) & (start < stretches.end)
+    stretches, start = stretches[keep], start[keep]
+    if not len(stretches):
+        return stretches
+
+    # A range around the first or last of those calls is part of the pass, if it ends in time.
+    is_range = events.of_kind(Kind.OPERATOR) & ~with_role(profile, Role.BOOKKEEPING)
+    rows = np.append(calls[is_range[calls]], computing)
+    around = stretches.index_at(events.start[rows])
+    whole = Intervals.of(
+        events, rows[(around != NONE) & (events.ends(rows) <= stretches.end[around])]
+    )
+    began = np.sort(np.append(events.start[computing], start))
+    last = began[np.searchsorted(began, stretches.end) - 1]
+    opening, closing = whole.index_at(start), whole.index_at(last)
+    start = np.where(opening == NONE, start, np.append(whole.start, 0)[opening])
+    end = np.where(closing == NONE, last + 1, np.append(whole.end, 0)[closing])
+    return Intervals(np.maximum(start, stretches.start), np.minimum(end, stretches.end))
+
+
+def _edges(steps: Steps, *parts: Intervals) -> Times:
+    bounds = [time for part in (steps.host_windows, *parts) for time in (part.start, part.end)]
+    edges: Times = np.unique(np.concatenate([[0], *bounds]))
+    return edges
+
+
+def phase_timeline(profile: Profile, calls: Indices, steps: Steps) -> PhaseTimeline:
+    """For the calls of one process."""
+    events = events_of(profile)
+    operators = calls[events.kind[calls] == Kind.OPERATOR]
+    loading = _marks(profile, operators, Role.LOADER)
+    optimizer = _marks(profile, operators, *OPTIMIZER_MARKS)
+    nodes = Intervals.of(events, _marks(profile, operators, *BACKWARD_MARKS))
+    nodes |= Intervals.of(events, _marks(profile, operators, Role.GRADIENT_COPY))
+
+    rest = _outside(events, calls[~nodes.holds(events.start[calls])], loading)
+    # Data-parallel training makes views and collectives while it finishes a backward pass.
+    rest = rest[~with_role(profile, Role.TENSOR_VIEW, Role.HOST_COLLECTIVE)[rest]]
+    own = rest[events.kind[rest] == Kind.OPERATOR]
+    thread = int(np.bincount(events.track[own if len(own) else operators], minlength=1).argmax())
+    backward = _whole_passes(nodes, events.start[own[events.track[own] == thread]])
+    marks = rows_where(with_role(profile, *FORWARD_MARKS) & (events.track == thread))
+    stops_model = events.track[loading] == thread
+    marked = {
+        _OPTIMIZER: _updates(events, optimizer, backward | Intervals.of(events, marks)),
+        _BACKWARD: backward,
+        _DATALOADER: Intervals.of(events, loading[stops_model]),
+    }
+
+    # These may come in the middle of a forward pass.
+    zeroing = Intervals.of(events, _marks(profile, operators, Role.ZERO_GRAD))
+    aside = Intervals.of(events, rest[with_role(profile, Role.CALLBACK, Role.COMPILER_STAGE)[rest]])
+    rest = rest[host_work(profile, steps, *HOST_CALLS)[rest]]
+    rest, marks = (rows[~(aside | zeroing).holds(events.start[rows])] for rows in (rest, marks))
+    # An optimizer without a marked backward pass leaves forward and backward indistinguishable.
+    tells_forward = len(backward) > 0 or len(optimizer) == 0
+    forward = _forward_passes(profile, rest, steps, marked, marks) if tells_forward else backward
+    marked[_OPTIMIZER] |= zeroing
+
+    # Each is painted over those before it.
+    layers = [(_FORWARD, forward), (_OPTIMIZER, marked[_OPTIMIZER]), (_OTHER, aside)]
+    layers += [(_BACKWARD, backward), (_DATALOADER, marked[_DATALOADER])]
+    edges = _edges(steps, *(intervals for _, intervals in layers))
+    phase = np.full(len(edges), _OTHER, np.int32)
+    for number, intervals in layers:
+        phase[intervals.holds(edges)] = number
+    changes = np.append(True, phase[1:] != phase[:-1])
+
+    found = {number for number, intervals in marked.items() if len(intervals)}
+    if len(loading):
+        found.add(_DATALOADER)
+    if found:
+        found |= {_FORWARD, _OTHER} if tells_forward else {_OTHER}
+    present = [PHASES[number] for number in sorted(found)]
+    return PhaseTimeline(edges[changes], phase[changes], present, loading[~stops_model], thread)
+
+
+def phase_of_calls(events: Events, timeline: PhaseTimeline, rows: Indices) -> Indices:
+    """The phase that holds each call from start to end, or NONE for one that spans several."""
+    start = events.start[rows]
+    stretch = timeline.stretch_at(start)
+    last_instant = start + np.maximum(events.duration[rows] - 1, 0)
+    phase = np.where(stretch == timeline.stretch_at(last_instant), timeline.phase[stretch], NONE)
+    if len(timeline.side_loading):
+        phase[~np.isin(rows, _outside(events, rows, timeline.side_loading))] = _DATALOADER
+    return phase.astype(np.int32)
+
+
+def calls_by_process(events: Events) -> list[Indices]:
+    """The operators and runtime calls of each process."""
+    calls = rows_where(events.of_kind(*HOST_CALLS))
+    process = events.processes()[0][events.track[calls]]
+    return [calls[process == number] for number in np.flatnonzero(np.bincount(process))]

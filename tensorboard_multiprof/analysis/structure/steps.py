@@ -1,0 +1,255 @@
+"""Where the steps of a job begin and end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.selection import (
+    HOST_CALLS,
+    events_of,
+    with_role,
+)
+from tensorboard_multiprof.analysis.core.view import Parameters
+from tensorboard_multiprof.analysis.structure import flaws
+from tensorboard_multiprof.analysis.structure.attribution import device_work, main_stream
+from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
+from tensorboard_multiprof.analysis.structure.step_marks import Marks, chosen_marks, recorded_marks
+from tensorboard_multiprof.common.units import counted, format_duration
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import (
+    NONE,
+    Flags,
+    Indices,
+    Kind,
+    Notice,
+    Profile,
+    Times,
+    derived,
+)
+
+# A first or last step with less than this share of the usual number of calls looks cut off.
+_CUT_OFF_SHARE = 0.5
+_BACKLOG_NS = 1_000_000
+"""An idle device starts work within microseconds of its launch."""
+_WARM_UP_RATIO = 1.25
+
+Flaw = Literal["cut-off", "kernels-missing", "profiler-pause", "warm-up"]
+
+
+class StepParameters(Parameters, frozen=True, kw_only=True):
+    step_mark: Annotated[
+        str | None,
+        msgspec.Meta(description="Name of the range that marks a step; * stands for any text"),
+    ] = None
+
+
+class PairParameters(StepParameters, frozen=True, kw_only=True):
+    baseline_step_mark: Annotated[
+        str | None, msgspec.Meta(description="The step mark of the baseline alone")
+    ] = None
+    candidate_step_mark: Annotated[
+        str | None, msgspec.Meta(description="The step mark of the candidate alone")
+    ] = None
+
+
+def _no_times() -> Times:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Steps in order of time. They do not overlap, though there may be gaps between them."""
+
+    mark: str | None = None
+    """What marks them, for display."""
+    inferred: bool = False
+    names: list[str] = field(default_factory=list)
+    start: Times = field(default_factory=_no_times)
+    end: Times = field(default_factory=_no_times)
+    host_start: Times = field(default_factory=_no_times)
+    """The mark's own start and end: a call, and the work it launches, belong to a step by these."""
+    host_end: Times = field(default_factory=_no_times)
+    flaws: list[Flaw | None] = field(default_factory=list)
+    """Why each does not stand for the job, if it does not."""
+    counted_flaws: list[Flaw] = field(default_factory=list)
+    """Those that means and findings hold, since no step is without one."""
+    mark_rows: Indices = field(default_factory=lambda: np.empty(0, np.int32))
+    """The events that only mark steps and are no work themselves."""
+    warnings: list[Notice] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def at_host_time(self, time: Times) -> Indices:
+        """The step whose mark holds each instant, or NONE."""
+        return self.host_windows.index_at(time)
+
+    @property
+    def windows(self) -> Intervals:
+        return Intervals(self.start, self.end)
+
+    @property
+    def host_windows(self) -> Intervals:
+        return Intervals(self.host_start, self.host_end)
+
+    @property
+    def whole(self) -> Flags:
+        """The steps that stand for the job: those without a flaw, or all if every one has one."""
+        sound = np.array([flaw is None for flaw in self.flaws], bool)
+        return sound if sound.any() else ~sound
+
+
+def host_work(profile: Profile, steps: Steps, *kinds: Kind) -> Flags:
+    """Events of these kinds that keep a thread busy: no step marks, no asynchronous collectives."""
+    working = events_of(profile).of_kind(*kinds)
+    working &= ~with_role(profile, Role.PROFILER_STEP, Role.HOST_COLLECTIVE)
+    working[steps.mark_rows] = False
+    return working
+
+
+def _end_of_backlog(profile: Profile, own: Flags) -> int:
+    """When the device has done what it was given before the flagged device work."""
+    events, work = events_of(profile), device_work(profile)
+    rows, launch = work.rows[own], work.launch[own]
+    if not len(rows):
+        return 0
+    stream = events.track[rows[main_stream(profile, rows)][0]]
+    there = np.flatnonzero(events.track[rows] == stream)
+    first = there[events.start[rows[there]].argmin()]
+    start = int(events.start[rows[first]])
+    ahead = work.rows[(events.track[work.rows] == stream) & (events.start[work.rows] < start)]
+    done = min(int(events.ends(ahead).max(initial=0)), start)
+    wait = Intervals.between(min(max(done, int(events.ends(launch)[first])), start), start)
+    # A wait for the step's own copy or collective is part of the step. Any other is for work
+    # from before the recording.
+    own_wait = Intervals.of(events, rows).overlap(wait)
+    return start - own_wait if wait.length - own_wait >= _BACKLOG_NS else done
+
+
+def _windows(profile: Profile, marks: Intervals, lost: Flags) -> Intervals:
+    events, work = events_of(profile), device_work(profile)
+    step = np.where(work.launch == NONE, NONE, marks.index_at(events.start[work.launch]))
+    end = marks.end.copy()
+    np.maximum.at(end, step[step != NONE], events.ends(work.rows[step != NONE]))
+    # A step that lost its last kernels would leave their time to the next.
+    for at in np.flatnonzero(lost[:-1] & ~lost[1:]).tolist():
+        end[at] = max(end[at], _end_of_backlog(profile, step == at + 1))
+    end = np.maximum.accumulate(end)
+    earliest = np.append(_end_of_backlog(profile, step == 0), end[:-1])
+    return Intervals(np.maximum(marks.start, earliest), end)
+
+
+def _looks_cut_off(profile: Profile, marks: Marks, duration: Times) -> Flags:
+    events = events_of(profile)
+    counts = marks.windows.count(events.start[events.of_kind(*HOST_CALLS)])
+    cut_off: Flags = counts < _CUT_OFF_SHARE * np.sort(counts)[len(counts) // 2]
+    cut_off[1:-1] = False
+    for edge in (0, -1):
+        # Short steps may take turns with long ones, as training does with validation.
+        cut_off[edge] &= not (np.abs(counts[1:-1] - counts[edge]) < 0.1 * counts[edge]).any()
+    cut_off[-1] |= any(warning.code == "truncated" for warning in profile.warnings)
+    if marks.lacks_last_gap:
+        cut_off[-1] |= duration[-1] < 0.9 * np.median(duration[-3:-1])
+    return cut_off
+
+
+def _flaws(profile: Profile, marks: Marks, windows: Intervals, lost: Flags) -> dict[Flaw, Flags]:
+    duration = windows.end - windows.start
+    paused = flaws.profiler_pauses(profile).time_within(windows.start, windows.end)
+    cut_off = _looks_cut_off(profile, marks, duration)
+    warm_up = np.zeros(len(duration), bool)
+    if marks.inferred and len(later := duration[1:][~cut_off[1:]]):
+        warm_up[0] = duration[0] > _WARM_UP_RATIO * np.median(later)
+    return {
+        "cut-off": cut_off,
+        "kernels-missing": lost,
+        "profiler-pause": paused > flaws.PAUSED_SHARE * duration,
+        "warm-up": warm_up,
+    }
+
+
+def _listed(names: list[str], flagged: Flags) -> str:
+    which = [names[index] for index in np.flatnonzero(flagged)]
+    return " and ".join(which) if len(which) <= 2 else f"{which[0]} and {len(which) - 1:,} more"
+
+
+def _warnings(
+    profile: Profile, marks: Marks, found: dict[Flaw, Flags], all_count: bool
+) -> Iterator[Notice]:
+    fate = "Means and findings leave such steps out."
+    if all_count:
+        fate = "No step is without a flaw, so all of them count."
+    which = {flaw: _listed(marks.names, flagged) for flaw, flagged in found.items()}
+    if marks.inferred:
+        message = f"Nothing marks steps, so they are inferred from what repeats: {marks.label}."
+        if which["warm-up"]:
+            message += f" The first is much slower, as warm-up or a prefill is. {fate}"
+        yield Notice("steps-inferred", message)
+    yield from marks.warnings
+    if which["cut-off"]:
+        message = f"{counted(int(found['cut-off'].sum()), 'step')} may be cut off by the recording"
+        yield Notice("step-cut-off", f"{message}: {which['cut-off']}.")
+    lost_from = which["kernels-missing"] and f"This affects {which['kernels-missing']}. {fate}"
+    yield from flaws.recording_warnings(profile, lost_from)
+    if which["profiler-pause"]:
+        time = format_duration(flaws.profiler_pauses(profile).length)
+        message = f"The profiler itself paused the job for {time}, in {which['profiler-pause']}."
+        yield Notice("profiler-overhead", f"{message} {fate}")
+
+
+def _without_steps(profile: Profile) -> Steps:
+    warnings, rows = list(flaws.recording_warnings(profile)), device_work(profile).rows
+    found: list[Flaw] = ["kernels-missing" for each in warnings if each.code == "kernels-missing"]
+    if len(rows):
+        span = Intervals.around(events_of(profile), rows)
+        paused = flaws.profiler_pauses(profile).overlap(span)
+        if paused > flaws.PAUSED_SHARE * span.length:
+            message = f"The profiler itself paused the job for {format_duration(paused)}."
+            warnings.append(Notice("profiler-overhead", message))
+            found.append("profiler-pause")
+    return Steps(counted_flaws=found, warnings=warnings)
+
+
+def _build(profile: Profile, marks: Marks | None) -> Steps:
+    if marks is None or not marks.names:
+        return _without_steps(profile)
+    lost = flaws.lacks_kernels(profile, marks.windows)
+    windows = _windows(profile, marks.windows, lost)
+    found = _flaws(profile, marks, windows, lost)
+    all_count = bool(np.any(list(found.values()), axis=0).all())
+    return Steps(
+        mark=marks.label,
+        inferred=marks.inferred,
+        names=marks.names,
+        start=windows.start,
+        end=windows.end,
+        host_start=marks.windows.start,
+        host_end=marks.windows.end,
+        flaws=[
+            next((flaw for flaw, flagged in found.items() if flagged[step]), None)
+            for step in range(len(windows))
+        ],
+        counted_flaws=[flaw for flaw, flagged in found.items() if all_count and flagged.any()],
+        mark_rows=marks.rows,
+        warnings=list(_warnings(profile, marks, found, all_count)),
+    )
+
+
+@derived
+def detected_steps(profile: Profile) -> Steps:
+    if not profile.events:
+        return Steps()
+    return _build(profile, recorded_marks(profile) or inferred_marks(profile))
+
+
+def find_steps(profile: Profile, step_mark: str | None = None) -> Steps:
+    """The steps that the named range marks or, by default, those that are detected."""
+    if not step_mark:
+        return detected_steps(profile)
+    return _build(profile, chosen_marks(profile, step_mark))

@@ -1,0 +1,1 @@
+"""FLOPs and bytes from shapes, and the most that each device can do."""

@@ -1,0 +1,88 @@
+"""Mends durations that a device's profiler got wrong, whichever format carries them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tensorboard_multiprof.common.units import clip, counted, format_duration
+from tensorboard_multiprof.knowledge.roles import Role
+from tensorboard_multiprof.model import (
+    DEVICE_WORK,
+    NONE,
+    Events,
+    Flags,
+    Indices,
+    Int64s,
+    Kind,
+    Notice,
+    Times,
+)
+
+_MANY = 4
+"""A kernel can overlap the next on its stream, but never this many."""
+_SHORTEST_NS = 1_000_000
+"""Rounded times make short work overlap."""
+_NEVER = np.iinfo(np.int64).max
+
+
+def _later(events: Events, rows: Indices, lane: Int64s, count: int, times: Times) -> Times:
+    """For each of the rows, which are in order of time, the time of a later one in its lane."""
+    order = np.argsort(lane, kind="stable")
+    early, late = order[:-count], order[count:]
+    # The branches of one graph run side by side.
+    launch = events.correlation[rows[order]]
+    is_apart = ((launch[:-1] == NONE) | (launch[:-1] != launch[1:]))[: len(early)]
+    found = np.full(len(rows), _NEVER)
+    found[early] = np.where((lane[early] == lane[late]) & is_apart, times[late], _NEVER)
+    return found
+
+
+def _is_slow(duration: Times, key: Int64s, asked: Flags, factor: int, *, alone: bool) -> Flags:
+    """Whether it takes so many times what is usual for its key; `alone` where none other tells."""
+    is_slow = asked & (duration >= _SHORTEST_NS)
+    for each in np.unique(key[is_slow]).tolist():
+        like = duration[key == each]
+        usual = np.quantile(like, 0.5, method="lower")
+        is_slow[key == each] &= like > factor * usual if len(like) > 1 else alone
+    return is_slow
+
+
+def _last_sync(events: Events, rows: Indices) -> int:
+    """When the device was last known to be done. With several, a wait does not name its own."""
+    calls = np.flatnonzero(events.of_kind(Kind.RUNTIME)).astype(np.int32)
+    calls = calls[events.names_where(calls, Role.DEVICE_SYNC.matches)]
+    return int(events.ends(calls).max(initial=0)) if np.ptp(events.device_of(rows)) == 0 else 0
+
+
+def cut_impossible_durations(events: Events, file_name: str) -> list[Notice]:
+    """Work that outlasts later work on its stream now ends where the next begins."""
+    rows = np.flatnonzero(events.of_kind(*DEVICE_WORK)).astype(np.int32)
+    if events.duration[rows].max(initial=0) < _SHORTEST_NS:
+        return []
+    rows = rows[np.argsort(events.start[rows], kind="stable")]
+    start, end, duration = events.start[rows], events.ends(rows), events.duration[rows]
+    track, name = events.track[rows].astype(np.int64), events.name[rows].astype(np.int64)
+    # ROCm can put copies on the track of a queue that they do not wait for.
+    outlasts_many = end > _later(events, rows, track << 8 | events.kind[rows], _MANY, start)
+    # What always takes this long is real, and its track holds more than one stream.
+    is_wrong = _is_slow(duration, name, outlasts_many, 2, alone=True)
+
+    # With less evidence, it must also be far slower than the same work of the same size.
+    synced = _last_sync(events, rows)
+    until = np.where((start < synced) & (end > synced + _SHORTEST_NS), synced, end)
+    outlasts = end > np.minimum(_later(events, rows, track, 1, end), until)
+    has_size = np.array([details.size_bytes is not None for details in events.detail_table])
+    outlasts &= has_size[events.details[rows]] | (events.kind[rows] == Kind.KERNEL)
+    is_wrong |= _is_slow(duration, name << 32 | events.details[rows], outlasts, 10, alone=False)
+    if not is_wrong.any():
+        return []
+    worst = int(np.where(is_wrong, duration, 0).argmax())
+    message = (
+        f"{file_name}: {counted(int(is_wrong.sum()), 'duration')} cannot be right. "
+        f"{clip(events.name_of(rows[worst]))} claims {format_duration(duration[worst])}, while "
+        "its stream went on. Such work is taken to end where the next begins, or where a wait for "
+        "the device ends."
+    )
+    until = np.minimum(until, _later(events, rows, track, 1, start))
+    events.duration[rows[is_wrong]] = (until - start)[is_wrong]
+    return [Notice("impossible-duration", message)]

@@ -1,0 +1,1 @@
+"""The bytes of a file, unpacked and within the limits."""

@@ -1,0 +1,1 @@
+"""Nsight Systems: SQLite exports, and the reports of `nsys stats`."""

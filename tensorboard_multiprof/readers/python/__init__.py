@@ -1,0 +1,1 @@
+"""What Python profilers and timers save or print."""

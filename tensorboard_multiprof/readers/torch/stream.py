@@ -1,0 +1,91 @@
+"""A trace's text as UTF-8 blocks, within the limits."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+
+from tensorboard_multiprof.errors import LimitError
+from tensorboard_multiprof.readers.base import InputFile, ReadContext
+from tensorboard_multiprof.readers.io.compression import GZIP_MAGIC, Decompressor
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_DEPTH_CHANGE = np.zeros(256, np.int8)
+_DEPTH_CHANGE[list(b"[{")] = 1
+_DEPTH_CHANGE[list(b"]}")] = -1
+_SLICE_BYTES = 1 << 20
+
+
+def _is_utf8(head: bytes) -> bool:
+    """PowerShell's `>` writes UTF-16."""
+    return json.detect_encoding(head).startswith("utf-8")
+
+
+class TraceStream:
+    def __init__(self, file: InputFile, stream: BinaryIO, context: ReadContext) -> None:
+        self.name = file.name
+        self.limits = context.limits
+        self.decompressor = Decompressor(stream)
+        self._stream = stream
+        self._size = max(file.size, 1)
+        self._progress = context.progress
+
+    def blocks(self) -> Iterator[bytes]:
+        blocks = self._unpacked()
+        first = next(blocks, b"")
+        blocks = chain([first], blocks)
+        if _is_utf8(first):
+            return blocks
+        return map(str.encode, codecs.iterdecode(blocks, json.detect_encoding(first), "replace"))
+
+    def _unpacked(self) -> Iterator[bytes]:
+        if self._size > self.limits.unpacked_bytes:
+            raise self.limits.exceeded("unpacked_bytes", self.name, "the trace has too many bytes")
+        for block in self.decompressor.blocks_within(self.limits, "unpacked_bytes", self.name):
+            self._progress(min(self.decompressor.stored_bytes / self._size, 1.0))
+            yield block
+
+    def read_range(self, start: int, end: int) -> bytes:
+        """Part of what `blocks` yields. Only a plain file can skip what comes before."""
+        head = self._stream.read(4)
+        if _is_utf8(head) and not head.startswith(GZIP_MAGIC):
+            self._stream.seek(start)
+            return self._stream.read(end - start)
+        self._stream.seek(0)
+        parts = []
+        offset = 0
+        for block in self.blocks():
+            if offset + len(block) > start:
+                parts.append(block[max(start - offset, 0) : end - offset])
+            offset += len(block)
+            if offset >= end:
+                break
+        return b"".join(parts)
+
+    def check_nesting(self, text: bytes, place: str) -> None:
+        if text.count(b"[") + text.count(b"{") > self.limits.nesting < nesting_of(text):
+            raise self.too_deep(place)
+
+    def too_deep(self, place: str) -> LimitError:
+        return self.limits.exceeded("nesting", self.name, f"brackets nest too deeply {place}")
+
+    def too_long(self, what: str) -> LimitError:
+        return self.limits.exceeded("event_bytes", self.name, f"{what} has too many bytes")
+
+
+def nesting_of(text: bytes) -> int:
+    """The most levels of brackets outside strings."""
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    signs = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    deepest = level = quotes = 0
+    for start in range(0, len(signs), _SLICE_BYTES):
+        part = signs[start : start + _SLICE_BYTES]
+        quoted = (np.cumsum(part == ord('"'), dtype=np.int32) + quotes) & 1
+        levels = np.cumsum(_DEPTH_CHANGE[part] * (quoted == 0), dtype=np.int32) + level
+        deepest, level, quotes = max(deepest, int(levels.max())), int(levels[-1]), int(quoted[-1])
+    return deepest

@@ -1,0 +1,1 @@
+"""Recording a job with torch's profiler."""

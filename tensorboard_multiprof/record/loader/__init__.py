@@ -1,0 +1,1 @@
+"""Timing a DataLoader's transforms, also in its workers."""

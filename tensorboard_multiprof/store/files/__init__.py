@@ -1,0 +1,1 @@
+"""Logdirs, on a disk or in object storage."""
