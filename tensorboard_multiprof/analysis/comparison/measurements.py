@@ -10,8 +10,9 @@ from tensorboard_multiprof.analysis.comparison.recordings import Recorded, origi
 from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import used_devices
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import STEP_MARKS
 from tensorboard_multiprof.model import NONE, Flags, Kind, Profile
@@ -92,7 +93,7 @@ def _events_in(profile: Profile, steps: Steps, chosen: Flags) -> Flags:
 @view("comparison-digest", "What a comparison needs of one profile", command=False)
 def measure_profile(profile: Profile, parameters: StepParameters) -> Measurements:
     try:
-        steps, mark_problem = find_steps(profile, parameters.step_mark), None
+        steps, mark_problem = chosen_steps(profile, parameters), None
     except UsageError as error:
         # Other profiles of this side may have the mark.
         steps, mark_problem = Steps(), str(error)

@@ -34,11 +34,11 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
     break_down,
     measured_windows,
 )
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
 from tensorboard_multiprof.analysis.structure.steps import (
     StepParameters,
     Steps,
-    find_steps,
     host_work,
 )
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
@@ -261,7 +261,7 @@ def rank_summary(
     summary = RankSummary(rank=facts.rank, world_size=facts.world_size, backend=facts.backend)
     if events is not None:
         for process, own, event_ids in _each_process(profile):
-            steps = find_steps(own, parameters.step_mark)
+            steps = chosen_steps(own, parameters)
             summary.warnings += steps.warnings
             summary.ranks.append(
                 _rank(process, own, event_ids, steps, summary.warnings, is_bounded)

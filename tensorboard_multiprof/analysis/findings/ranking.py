@@ -20,7 +20,8 @@ from tensorboard_multiprof.analysis.findings.finding import Finding, Prediction,
 from tensorboard_multiprof.analysis.findings.headline_cost import headline_cost
 from tensorboard_multiprof.analysis.findings.timeline import RULES, Timeline
 from tensorboard_multiprof.analysis.structure.breakdown import is_counted
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, find_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.model import Profile
 
@@ -69,7 +70,7 @@ def _on_timeline(timeline: Timeline) -> list[Finding]:
 
 
 def own_findings(profile: Profile, parameters: StepParameters) -> Findings:
-    result = Findings(rows=[], warnings=find_steps(profile, parameters.step_mark).warnings)
+    result = Findings(rows=[], warnings=chosen_steps(profile, parameters).warnings)
     tables, timeline = profile.summaries, None
     if profile.events and is_counted(profile.events).any():
         timeline = Timeline(profile, profile.events, parameters)

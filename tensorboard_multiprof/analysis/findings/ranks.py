@@ -21,7 +21,8 @@ from tensorboard_multiprof.analysis.findings.ranking import Findings, headline, 
 from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.recording import Recording, for_changes
 from tensorboard_multiprof.analysis.prediction.replaying import Replayer
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, find_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import Notice, Profile, ProfileInfo, derived
@@ -62,7 +63,7 @@ class PredictedFindings(ProfileFindings, kw_only=True):
 
 def _with_predictions(profile: Profile, parameters: StepParameters) -> PredictedFindings:
     result = PredictedFindings(**msgspec.structs.asdict(profile_findings(profile, parameters)))
-    result.has_steps = len(find_steps(profile, parameters.step_mark)) > 0
+    result.has_steps = len(chosen_steps(profile, parameters)) > 0
     if result.ranks or any(row.fix for row in result.rows):
         result.recording = for_changes(profile, parameters).recording
         info = ProfileInfo(id="", run="", worker="this worker", span=1, source=profile.source)

@@ -21,11 +21,12 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
     measured_windows,
     span_name,
 )
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_gaps import DeviceGaps
 from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.frames import stack_of
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.common.units import format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times
@@ -41,7 +42,7 @@ class Timeline:
 
     @cached_property
     def steps(self) -> Steps:
-        return find_steps(self.profile, self.parameters.step_mark)
+        return chosen_steps(self.profile, self.parameters)
 
     @cached_property
     def windows(self) -> Intervals:

@@ -19,13 +19,14 @@ from tensorboard_multiprof.analysis.loading.transforms import (
 )
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES, break_down
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.nesting import (
     by_track,
     call_tree,
     host_self_times,
     nearest,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge import recording_hints
 from tensorboard_multiprof.knowledge.roles import Role
@@ -228,7 +229,7 @@ def _headline(result: DataLoading, step_ns: float | None, exposed_ns: float | No
 
 @view("dataloading", "What ran inside the DataLoader, by transform and operator")
 def dataloading(profile: Profile, parameters: StepParameters) -> DataLoading:
-    steps, events = find_steps(profile, parameters.step_mark), profile.events
+    steps, events = chosen_steps(profile, parameters), profile.events
     result, step_ns, exposed_ns = DataLoading(rows=[]), None, None
     if events and (is_loader := with_role(profile, Role.LOADER)).any():
         result = _from_events(profile, events, is_loader)

@@ -20,6 +20,7 @@ from tensorboard_multiprof.analysis.core.selection import (
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows, span_name
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_gaps import (
     DeviceGaps,
     blocking_calls,
@@ -30,7 +31,6 @@ from tensorboard_multiprof.analysis.structure.nesting import by_track, call_tree
 from tensorboard_multiprof.analysis.structure.steps import (
     StepParameters,
     Steps,
-    find_steps,
     host_work,
 )
 from tensorboard_multiprof.common.units import format_duration, format_share
@@ -209,7 +209,7 @@ def _headline(rows: list[IdleCause], idle_ns: int, duration_ns: int, whole: str)
 
 @view("idle", "Why the device idles, and its longest gaps")
 def idle(profile: Profile, parameters: StepParameters) -> Idle:
-    steps, events = find_steps(profile, parameters.step_mark), profile.events
+    steps, events = chosen_steps(profile, parameters), profile.events
     if events is None or not len(device_work(profile).rows):
         reason = "This profile has no timeline of device work."
         return Idle(rows=[], absent=lacking(profile, "device_timeline", reason))

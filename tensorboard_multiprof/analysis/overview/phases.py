@@ -11,6 +11,7 @@ from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import counted_span
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     PHASES,
     Phase,
@@ -19,7 +20,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_of_calls,
     phase_timeline,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.model import NONE, Events, Indices, Notice, Profile, Times
 
 
@@ -93,7 +94,7 @@ def phases(profile: Profile, parameters: StepParameters) -> Phases:
     if events is None or not (processes := calls_by_process(events)):
         reason = "Phases need a timeline of the host's operators, which this profile lacks."
         return Phases(absent=lacking(profile, "timeline", reason))
-    steps = find_steps(profile, parameters.step_mark)
+    steps = chosen_steps(profile, parameters)
     calls = _leading_process(events, processes, steps)
     timeline = phase_timeline(profile, calls, steps)
     if not timeline.present:

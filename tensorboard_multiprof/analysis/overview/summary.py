@@ -26,8 +26,9 @@ from tensorboard_multiprof.analysis.operators.table import (
 from tensorboard_multiprof.analysis.overview.costs import Cost, leading_cost
 from tensorboard_multiprof.analysis.python import benchmarks, functions
 from tensorboard_multiprof.analysis.structure.breakdown import Step, Typical, is_counted, step_times
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import DeviceUse, device_use
-from tensorboard_multiprof.analysis.structure.steps import Flaw, StepParameters, Steps, find_steps
+from tensorboard_multiprof.analysis.structure.steps import Flaw, StepParameters, Steps
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.model import Facts, Graph, Profile, Summaries
@@ -201,7 +202,7 @@ def _operators_headline(result: Operators) -> str | None:
 
 @view("overview", "Where the time of a step goes", table="steps")
 def overview(profile: Profile, parameters: StepParameters) -> Overview:
-    steps = find_steps(profile, parameters.step_mark)
+    steps = chosen_steps(profile, parameters)
     rows, typical = ([], None) if profile.events is None else step_times(profile, steps)
     device = device_use(profile, steps)
     top_operators = operators(profile, OperatorParameters(critical_path=False), with_flops=False)

@@ -15,8 +15,9 @@ from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.pieces import pieces_by_name
 from tensorboard_multiprof.analysis.prediction.recording import Replayable, recording_of, why_not
 from tensorboard_multiprof.analysis.prediction.replaying import Kinds
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.model import Profile
 
@@ -74,7 +75,7 @@ def critical_path_part(profile: Profile, parameters: CriticalPathParameters) -> 
     if absent := why_not(profile):
         return Replayable(absent=absent)
     graph = dependency_graph(profile, parameters.step_mark)
-    steps, by_operator = find_steps(profile, parameters.step_mark), parameters.group_by != "name"
+    steps, by_operator = chosen_steps(profile, parameters), parameters.group_by != "name"
     pieces, labels = pieces_by_name(profile, graph, steps, by_operator)
     return recording_of(profile, parameters, graph, pieces, labels)
 

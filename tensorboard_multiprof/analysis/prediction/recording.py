@@ -25,9 +25,10 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
     span_name,
     whole_marks,
 )
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Work
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES
 from tensorboard_multiprof.model import NONE, Notice, Profile
 
@@ -77,7 +78,7 @@ def why_not(profile: Profile) -> Absence | None:
 def recording_of(
     profile: Profile, parameters: StepParameters, graph: Graph, pieces: Pieces, labels: list[Label]
 ) -> Replayable:
-    steps = find_steps(profile, parameters.step_mark)
+    steps = chosen_steps(profile, parameters)
     windows = measured_windows(profile, steps)
     collectives = np.flatnonzero(graph.work == Work.COLLECTIVE)
     columns = {

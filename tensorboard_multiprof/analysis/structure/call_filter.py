@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.selection import events_of
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     PHASES,
     Phase,
@@ -15,7 +16,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_of_calls,
     phase_timeline,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps, find_steps
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Flags, Profile
 
@@ -63,7 +64,7 @@ def calls_within(profile: Profile, parameters: CallFilter) -> Flags | None:
     events = profile.events
     if events is None:
         raise UsageError("this profile is a summary without a timeline: it has no steps or phases")
-    steps = find_steps(profile, parameters.step_mark)
+    steps = chosen_steps(profile, parameters)
     chosen = np.ones(len(events), bool)
     if parameters.step is not None:
         step = _step_named(steps, parameters.step)
