@@ -8,6 +8,7 @@ import pytest
 
 from scripts.samples.synthetic.__main__ import JOBS
 from scripts.samples.synthetic.job import simulate
+from scripts.samples.synthetic.serving import serve
 from tests.support.command import result_of
 
 SAMPLES = Path(__file__).parents[2] / "sample_logs"
@@ -50,9 +51,10 @@ def test_only_the_excerpt_has_a_warning():
 
 @pytest.mark.slow
 def test_the_synthetic_traces_are_what_their_script_makes():
-    for run, job in JOBS.items():
+    made = {run: simulate(job) for run, job in JOBS.items()} | {"synthetic-llm-serving": [serve()]}
+    for run, traces in made.items():
         saved = [gzip.decompress(path.read_bytes()) for path in sorted((SAMPLES / run).iterdir())]
-        is_current = saved == [trace.encode() for trace in simulate(job)]
+        is_current = saved == [trace.encode() for trace in traces]
         assert is_current, "run `python -m scripts.samples.synthetic sample_logs`"
 
 

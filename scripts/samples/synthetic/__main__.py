@@ -2,6 +2,7 @@
 
 from scripts.samples.folders import fresh_run, logdir_argument, write_gzip
 from scripts.samples.synthetic.job import Job, simulate
+from scripts.samples.synthetic.serving import serve
 
 JOBS = {
     "synthetic-resnet18-gpu": Job(data_wait_ms=(24, 23, 41, 25), pinned_memory=False),
@@ -15,6 +16,7 @@ def main() -> None:
         run = fresh_run(logdir, name)
         for rank, trace in enumerate(simulate(job)):
             write_gzip(run / f"synthetic-rank{rank}.pt.trace.json.gz", trace)
+    write_gzip(fresh_run(logdir, "synthetic-llm-serving") / "synthetic.pt.trace.json.gz", serve())
 
 
 if __name__ == "__main__":

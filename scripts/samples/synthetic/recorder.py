@@ -238,5 +238,7 @@ class Recorder:
             "displayTimeUnit": "ms",
             "baseTimeNanoseconds": BASE_TIME_NS,
         }
+        if world_size == 1:
+            del header["distributedInfo"]
         events = ",\n".join(map(json.dumps, [*self._track_names(), *self._events]))
         return f'{json.dumps(header)[:-1]},\n"traceEvents": [\n{events}\n]}}\n'
