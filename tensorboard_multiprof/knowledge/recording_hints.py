@@ -211,7 +211,8 @@ def hint_for(profile: Profile, need: Need) -> Hint:
     if need in _FOR_ANY_PYTHON:
         return Hint(_FOR_ANY_PYTHON[need])
     events = profile.events
-    if need == "modules" and events and events.stacks.frames and not _has_frames(events):
+    has_stacks_alone = events and events.stacks.frames and not _has_frames(events)
+    if need == "modules" and source == "torch" and has_stacks_alone:
         return Hint("pip install --upgrade torch", "torch records them from version 1.11 on.")
     if source in ("torch", "nsys") and _was_recorded(profile, need):
         return Hint()
@@ -223,4 +224,6 @@ def hint_for(profile: Profile, need: Need) -> Hint:
         return _for_nnabla(profile, need)
     if source in ("cprofile", "benchmark"):
         return _from_another_tool(profile, f"{_recorder(need)}  # for a PyTorch job")
-    return _for_other_producer(profile, need)
+    if any(warning.code == "other-producer" for warning in profile.warnings):
+        return _for_other_producer(profile, need)
+    return Hint(limit=f"The reader for {_tool(profile)} did not find this in the file.")

@@ -34,6 +34,8 @@ WarningCode = Literal[
     "recordings-left-out",
     "profile-chosen",
     "other-producer",
+    "plugin-failed",
+    "reader",
     "merged-file",
 ]  # fmt: skip
 ErrorCode = Literal[
@@ -69,11 +71,13 @@ WARNINGS: dict[WarningCode, str] = {
     "unnamed-timings": "`%timeit` results lack their statements, so they are numbered.",
     "results-differ": "The variants of a benchmark computed different results.",
     "recording": "A note that the recorder left in the trace.",
+    "reader": "A note from a plug-in's reader about the file.",
     "newer-format": "The recorder's additions are from a later release, and are left out.",
     "additions-dropped": "The recorder's additions are damaged, and are left out.",
     # Folders and the cache
     "unreadable": "The system would not hand over a file or folder.",
     "unreadable-file": "A profile that cannot be read was passed over.",
+    "plugin-failed": "A reader from another package is broken, or failed on a file.",
     "first-worker": "The result is from one of several profiles. `--profile` chooses another.",
     "cache-unwritable": "The cache cannot be written, so work is repeated each time.",
     "not-indexed": "`multiprof index` could not read a profile.",

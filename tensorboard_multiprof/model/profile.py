@@ -37,6 +37,8 @@ class Facts(msgspec.Struct, kw_only=True):
     """Added to the file's own clock, it gives the time since 1970."""
     labels: dict[str, str] = {}
     """Anything else worth showing, such as versions. Never a host, user, path or environment."""
+    step_mark: str | None = None
+    """The name of the ranges that are steps, where the reader knows it."""
 
 
 class ProfileInfo(msgspec.Struct, kw_only=True):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from tensorboard_multiprof.model import Original, Profile
+from tensorboard_multiprof.model import Notice, Original, Profile
 from tensorboard_multiprof.readers import git_lfs
 from tensorboard_multiprof.readers.base import (
     UNKNOWN,
@@ -17,6 +18,10 @@ from tensorboard_multiprof.readers.base import (
 )
 from tensorboard_multiprof.readers.durations import cut_impossible_durations
 from tensorboard_multiprof.readers.io.compression import read_head
+
+if TYPE_CHECKING:
+    from tensorboard_multiprof.readers.installed import Plugin
+    from tensorboard_multiprof.readers.plugins import PluginReaders
 
 # A file goes to the first format that recognises it, so the surest signatures come first.
 # A reader is imported only when a file gets as far as it.
@@ -42,7 +47,10 @@ def format_named(name: str) -> Format:
 
 def recognise(file: InputFile) -> list[Piece]:
     """What the file holds, judged by content. An unrelated file holds nothing."""
-    head = read_head(file)
+    return _recognise(file, read_head(file))
+
+
+def _recognise(file: InputFile, head: bytes) -> list[Piece]:
     if pointer := git_lfs.recognise(file, head):
         return pointer
     for format in each_format():
@@ -54,17 +62,42 @@ def recognise(file: InputFile) -> list[Piece]:
     return []
 
 
+def import_plugins(plugins: Sequence[Plugin]) -> PluginReaders:
+    from tensorboard_multiprof.readers.plugins import PluginReaders
+
+    names = {name for format in each_format() for name in (format.name, format.source)}
+    return PluginReaders(plugins, names | {UNKNOWN})
+
+
+def recognise_with(plugins: PluginReaders, file: InputFile) -> tuple[list[Piece], list[Notice]]:
+    """Plug-ins are offered what our own readers cannot read, or can show only as a timeline."""
+    from tensorboard_multiprof.readers.torch.producers import PRODUCERS
+
+    head = read_head(file)
+    own = _recognise(file, head)
+    if own and (own[0].format == UNKNOWN or not (own[0].problem or own[0].source in PRODUCERS)):
+        return own, []
+    theirs, warnings = plugins.recognise(file, head)
+    return theirs or own, warnings
+
+
 def read(inputs: Inputs, context: ReadContext) -> Profile:
     """Read the pieces that `grouping.group` put together."""
-    profile = format_named(inputs[0][1].format).read(inputs, context)
-    profile.validate()
+    file, piece = inputs[0]
+    if piece.plugin:
+        from tensorboard_multiprof.readers import plugins
+
+        profile = plugins.read(file, piece, context)
+    else:
+        profile = format_named(piece.format).read(inputs, context)
+        profile.validate()
     if profile.events:
-        profile.warnings += cut_impossible_durations(profile.events, inputs[0][0].name)
+        profile.warnings += cut_impossible_durations(profile.events, file.name)
     profile.original = original(inputs)
     return profile
 
 
 def original(inputs: Inputs) -> Original | None:
     file, piece = inputs[0]
-    access = format_named(piece.format).original
+    access = None if piece.plugin else format_named(piece.format).original
     return access(file) if access else None

@@ -80,6 +80,8 @@ class Piece(msgspec.Struct, kw_only=True, omit_defaults=True):
     it is not shown beside readable files of that capture."""
     skipped_as: str | None = None
     """What the file is, if it has other business in a logdir. It is listed only when named."""
+    plugin: str | None = None
+    """The key of the plug-in whose reader recognised it."""
 
 
 @dataclass(frozen=True)

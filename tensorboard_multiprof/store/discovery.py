@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
@@ -14,6 +15,7 @@ import msgspec
 from tensorboard_multiprof import readers
 from tensorboard_multiprof.errors import MultiprofError, UnrecognisedError
 from tensorboard_multiprof.model import Notice
+from tensorboard_multiprof.readers.installed import installed_plugins
 from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache
 from tensorboard_multiprof.store.digests import build_digest, digest
 from tensorboard_multiprof.store.files.base import FileState, Folder
@@ -38,6 +40,7 @@ from tensorboard_multiprof.store.spoiled import keep_listed
 _STILL_GROWING = re.compile(r"events\.out\.tfevents\.|\..*\.(tmp|part)$")
 _BATCH_FILES = 100
 _SHOWN_WARNINGS = 20
+_SHOWN_PLUGIN_WARNINGS = 5
 _REQUESTS_AT_ONCE = 16
 
 T = TypeVar("T")
@@ -69,6 +72,8 @@ class Listing:
     """Of any kind, other than hidden ones."""
     skipped: list[str] = field(default_factory=list)
     """What the files are that were recognised, but are listed only when named."""
+    plugin_warnings: dict[Notice, None] = field(default_factory=dict)
+    """Each once. A finished listing has the first few among its `warnings`."""
 
 
 def map_requests(function: Callable[[T], U], items: Sequence[T], *, is_remote: bool) -> list[U]:
@@ -81,19 +86,30 @@ def map_requests(function: Callable[[T], U], items: Sequence[T], *, is_remote: b
         return list(threads.map(function, items))
 
 
-def _recognise_file(file: FileState) -> Recognition:
-    try:
-        opened = stored_file(file)
-        with reraise_request_errors([opened]):
-            pieces = readers.recognise(opened)
-        msgspec.json.encode(pieces)  # Text that JSON cannot hold must cost only this file.
-        return Recognition(file, pieces)
-    except Exception as error:
-        return Recognition(file, problem=as_notice(explain(error, file.name)))
-
-
 def recognise_files(files: Sequence[FileState]) -> list[Recognition]:
-    return map_requests(_recognise_file, files, is_remote=any(is_url(f.location) for f in files))
+    installed = installed_plugins()
+    keys = [plugin.key for plugin in installed]
+    plugins = readers.import_plugins(installed) if installed else None
+
+    def recognise(file: FileState) -> Recognition:
+        found = Recognition(file, plugins=keys)
+        try:
+            opened = stored_file(file)
+            with reraise_request_errors([opened]):
+                if plugins:
+                    found.pieces, found.warnings = readers.recognise_with(plugins, opened)
+                else:
+                    found.pieces = readers.recognise(opened)
+            msgspec.json.encode(found)  # Text that JSON cannot hold must cost only this file.
+        except Exception as error:
+            return Recognition(file, problem=as_notice(explain(error, file.name)))
+        return found
+
+    recognitions = map_requests(recognise, files, is_remote=any(is_url(f.location) for f in files))
+    if plugins and recognitions:
+        # A broken plug-in is reported even where no file is offered to it.
+        recognitions[0].warnings = recognitions[0].warnings or plugins.warnings
+    return recognitions
 
 
 class Scanner:
@@ -110,15 +126,16 @@ class Scanner:
         self._recognise = recognise
         self._known: dict[bytes, Recognition] | None = None
         self._folders: dict[tuple[str, ...], tuple[list[Recognition], list[ListedProfile]]] = {}
-        self._key = METADATA_PREFIX + digest(
-            build_digest(), [os.fsencode(r.location) for r in roots]
-        )
+        self._plugins: list[str] = []
 
     def scan(self, on_partial: Callable[[Listing], None] | None = None) -> Listing:
         """`on_partial` is given what has been found so far, now and then."""
-        if self._known is None:
-            remembered = self._cache.load(self._key, "listing", list[Recognition]) or []
-            self._known = {each.file.location: each for each in remembered}
+        plugins = [plugin.key for plugin in installed_plugins()]
+        locations = [os.fsencode(root.location) for root in self._roots]
+        key = METADATA_PREFIX + digest(build_digest(), plugins, locations)
+        if self._known is None or plugins != self._plugins:
+            remembered = self._cache.load(key, "listing", list[Recognition]) or []
+            self._known, self._plugins = {each.file.location: each for each in remembered}, plugins
         before, known = self._known, {}
         earlier_folders, self._folders = self._folders, {}
         listing = Listing()
@@ -138,8 +155,9 @@ class Scanner:
         self._known = known
         if known != before:
             # Failures are not saved, since another process may be able to read those files.
-            recognised = [each for each in known.values() if each.problem is None]
-            self._cache.save(self._key, "listing", recognised)
+            sound = [each for each in known.values() if not (each.problem or each.warnings)]
+            # A worker may have seen other plug-ins, if one was installed meanwhile.
+            self._cache.save(key, "listing", [each for each in sound if each.plugins == plugins])
         return _finished(listing)
 
     def _identify(
@@ -148,7 +166,7 @@ class Scanner:
         files = [file for folder in batch for file in _candidates(folder)]
         known = {f.location: before[f.location] for f in files if _is_known(f, before)}
         unknown = [file for file in files if file.location not in known]
-        recognised = [Recognition(file) for file in unknown if not file.size]
+        recognised = [Recognition(file, plugins=self._plugins) for file in unknown if not file.size]
         filled = [file for file in unknown if file.size]
         for start in range(0, len(filled), _BATCH_FILES):
             recognised += self._recognise(filled[start : start + _BATCH_FILES])
@@ -171,6 +189,7 @@ class Scanner:
             listing.warnings.append(Notice("unreadable", f"{name}: {folder.problem}"))
         held = []
         for each in (known[file.location] for file in _candidates(folder)):
+            listing.plugin_warnings.update(dict.fromkeys(each.warnings))
             if each.problem and each.problem.code == "unreadable":
                 # Nothing says that it is a profile, so it gets no row.
                 if folder.is_single_file:
@@ -184,6 +203,7 @@ class Scanner:
                 held.append(each)
         if not held and folder.is_single_file:
             cause = "is not a profile of a known format" if folder.files[0].size else "is empty"
+            cause += "".join(f". {warning.message}" for warning in listing.plugin_warnings)
             raise UnrecognisedError(f"{escape_surrogates(root.path)}: the file {cause}")
         if held:
             is_same = parts in earlier and earlier[parts][0] == held
@@ -219,6 +239,9 @@ def _finished(listing: Listing) -> Listing:
     warnings = listing.warnings[:_SHOWN_WARNINGS]
     if more := len(listing.warnings) - len(warnings):
         warnings.append(Notice("unreadable", f"{more:,} more files or folders cannot be read"))
+    warnings += islice(listing.plugin_warnings, _SHOWN_PLUGIN_WARNINGS)
+    if (more := len(listing.plugin_warnings) - _SHOWN_PLUGIN_WARNINGS) > 0:
+        warnings.append(Notice("plugin-failed", f"Plug-ins failed in {more:,} more cases"))
     problems, skipped = list(listing.root_problems), list(listing.skipped)
     return Listing(profiles, warnings, problems, listing.has_files, skipped)
 

@@ -27,6 +27,10 @@ class Recognition(msgspec.Struct, omit_defaults=True):
     pieces: list[Piece] = []
     problem: Notice | None = None
     """Why it could not be recognised."""
+    plugins: list[str] = []
+    """The keys of the plug-ins that were installed."""
+    warnings: list[Notice] = []
+    """About plug-ins that failed."""
 
 
 @dataclass(frozen=True)

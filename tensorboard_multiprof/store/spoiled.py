@@ -18,6 +18,5 @@ def keep_listed(now: Recognition, earlier: Recognition | None) -> Recognition:
     cause = "is no longer a profile of a known format" if now.file.size else "is empty"
     alone: dict[str, object] = {"tables": {}, "capture": None, "is_recording": False}
     problem = f"{now.file.name}: the file {cause}"
-    return Recognition(
-        now.file, [msgspec.structs.replace(piece, problem=problem, **alone) for piece in pieces]
-    )
+    pieces = [msgspec.structs.replace(piece, problem=problem, **alone) for piece in pieces]
+    return msgspec.structs.replace(now, pieces=pieces)

@@ -104,9 +104,18 @@ def _turn_ends(profile: Profile, marks: Indices) -> Indices:
     return pace
 
 
+def _ranges_named(events: Events, name: str) -> Indices:
+    pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+    ranges = rows_where(events.of_kind(Kind.OPERATOR, Kind.PYTHON))
+    found: Indices = ranges[events.names_where(ranges, pattern.fullmatch)]
+    return found
+
+
 def recorded_marks(profile: Profile) -> Marks | None:
     """The most trusted marks that the profile has. One optimizer step alone bounds no step."""
     events = events_of(profile)
+    if (name := profile.facts.step_mark) and len(found := _ranges_named(events, name)):
+        return _of_ranges(events, name, found)
     for label, role in STEP_MARKS.items():
         if len(found := rows_where(with_role(profile, role))):
             return _of_ranges(events, label, found)
@@ -122,9 +131,6 @@ def recorded_marks(profile: Profile) -> Marks | None:
 def chosen_marks(profile: Profile, step_mark: str) -> Marks:
     if (events := profile.events) is None:
         raise UsageError("this profile is a summary without a timeline, so it has no steps")
-    pattern = re.compile(".*".join(map(re.escape, step_mark.split("*"))), re.DOTALL)
-    ranges = rows_where(events.of_kind(Kind.OPERATOR, Kind.PYTHON))
-    found = ranges[events.names_where(ranges, pattern.fullmatch)]
-    if not len(found):
+    if not len(found := _ranges_named(events, step_mark)):
         raise UsageError(f"no range is named {step_mark!r}, so it cannot mark steps")
     return _of_ranges(events, step_mark, found)

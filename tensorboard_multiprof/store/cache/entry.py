@@ -69,7 +69,7 @@ class Entry:
     def _content_keys(self) -> tuple[str, str]:
         """The key that any copy shares, and the one that also covers the files' names."""
         self._checksums = self._checksums or [file.checksum() for file in self._stored_files]
-        pieces = [(p.format, p.part, p.rank, p.tables) for p in self._files.pieces]
+        pieces = [(p.format, p.plugin, p.part, p.rank, p.tables) for p in self._files.pieces]
         shared_key = digest(build_digest(), pieces, self._checksums)
         return shared_key, digest(shared_key, self._files.pieces)
 

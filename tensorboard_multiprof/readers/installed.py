@@ -1,0 +1,84 @@
+"""Which readers other packages have installed, found without importing them.
+
+Every command asks, also one that the cache answers. `importlib.metadata` would add a tenth to its
+time, so the packages' metadata is read directly.
+"""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+GROUP = "tensorboard_multiprof.formats"
+
+_SECTION = re.compile(rf"^\[{re.escape(GROUP)}\]([^\n]*(?:\n(?!\[)[^\n]*)*)", re.MULTILINE)
+_ENTRY = re.compile(r"^[^#;\n=]+=[ \t]*([^\n\[]*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    package: str
+    version: str
+    target: str
+    """As `module:attribute`."""
+    source_digest: str
+    """A reader that is being written changes under one version number."""
+
+    def __str__(self) -> str:
+        return f"the plug-in {self.package} {self.version}"
+
+    @property
+    def key(self) -> str:
+        """Equal wherever the same reader is installed."""
+        return f"{self.package} {self.version} ({self.target}, build {self.source_digest})"
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8", "replace")
+    except OSError:
+        return ""
+
+
+def _source_files(module: str) -> list[Path]:
+    """The module, with the others of its package."""
+    top, *below = module.split(".")
+    spec = importlib.util.find_spec(top)
+    if spec is None or not spec.submodule_search_locations:
+        return [Path(spec.origin)] if spec and spec.origin else []
+    path = Path(next(iter(spec.submodule_search_locations)), *below)
+    return sorted((path if path.is_dir() else path.parent).glob("*.py"))
+
+
+def _source_digest(target: str) -> str:
+    hasher = hashlib.sha256()
+    with suppress(ImportError, ValueError):  # Importing it will report the cause.
+        for path in _source_files(target.partition(":")[0].strip()):
+            hasher.update(_text(path).encode() + b"\0")
+    return hasher.hexdigest()[:12]
+
+
+def _plugins_in(info: Path) -> Iterator[Plugin]:
+    for section in _SECTION.findall(_text(info / "entry_points.txt")):
+        metadata = _text(info / "METADATA") or _text(info / "PKG-INFO")
+        fields = dict(reversed(re.findall(r"^(Name|Version): *(\S+)", metadata, re.MULTILINE)))
+        for target in map(str.strip, _ENTRY.findall(section)):
+            package = fields.get("Name", info.stem)
+            yield Plugin(package, fields.get("Version", "?"), target, _source_digest(target))
+
+
+def installed_plugins() -> list[Plugin]:
+    """In order of name. Of two copies of a package, the one that Python would import counts."""
+    by_package: dict[str, list[Plugin]] = {}
+    for folder in sys.path:
+        for name in sorted(glob.glob("*.*-info", root_dir=folder or None)):
+            if plugins := list(_plugins_in(Path(folder, name))):
+                by_package.setdefault(re.sub(r"[-_.]+", "-", plugins[0].package).lower(), plugins)
+    return [plugin for package in sorted(by_package) for plugin in by_package[package]]
