@@ -229,6 +229,7 @@ export interface Notice {
         | "other-producer"
         | "partial-table"
         | "phases-of-one-process"
+        | "plugin-failed"
         | "profile-chosen"
         | "profiler-overhead"
         | "profiles-left-out"
@@ -240,6 +241,7 @@ export interface Notice {
         | "ranks-duplicated"
         | "ranks-missing"
         | "ranks-unreadable"
+        | "reader"
         | "recording"
         | "recordings-left-out"
         | "releases-missing"
@@ -1367,6 +1369,7 @@ export interface Facts {
   labels: {
     [k: string]: string;
   };
+  step_mark: string | null;
 }
 export interface Phases {
   warnings: Notice[];
