@@ -10,6 +10,7 @@ from tensorboard_multiprof.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from tensorboard_multiprof.api import LoadedProfile, compare, list_profiles, load, runs
+    from tensorboard_multiprof.api.queries import sql
     from tensorboard_multiprof.record.benchmark.benchmarking import benchmark
     from tensorboard_multiprof.record.job.loop import recording
     from tensorboard_multiprof.record.nnabla_graph import record_nnabla
@@ -26,6 +27,7 @@ __all__ = [
     "record_nnabla",
     "recording",
     "runs",
+    "sql",
 ]
 
 # TensorBoard imports this package whenever it starts, so the rest is imported on first use.
@@ -38,6 +40,7 @@ _MODULES = {
     "record_nnabla": "record.nnabla_graph",
     "recording": "record.job.loop",
     "runs": "api",
+    "sql": "api.queries",
 }
 
 

@@ -27,6 +27,7 @@ _MODULES = {
     "memory": "memory.summary",
     "memory_curve": "memory.curve",
     "allocations": "memory.allocations",
+    "events": "query.events",
     "flame": "stacks.flame",
     "stacks": "stacks.folded",
     "call_stacks": "stacks.callers",

@@ -6,12 +6,13 @@ import numbers
 import os
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, cast, get_args, get_type_hints
 
 import msgspec
 
 from tensorboard_multiprof.analysis.core.links import Link
-from tensorboard_multiprof.analysis.core.view import View
+from tensorboard_multiprof.analysis.core.view import Parameters, View
+from tensorboard_multiprof.analysis.query.events import EventParameters, chosen_events, records
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.api.methods import ViewMethods
 from tensorboard_multiprof.engine import Workspace, parse_parameters
@@ -62,6 +63,12 @@ def _result_frame(view: View, result: dict[str, Any]) -> pd.DataFrame:
     return frame
 
 
+def _parameters(view: View, values: dict[str, Any]) -> Parameters:
+    if isinstance(values.get("step"), numbers.Integral):
+        values["step"] = str(values["step"])
+    return parse_parameters(view, values)
+
+
 class LoadedProfile(ViewMethods):
     """One profile. Each reading command is a method that takes its flags as keywords.
 
@@ -84,12 +91,20 @@ class LoadedProfile(ViewMethods):
         """What the command prints with `--format json`."""
         if command not in _COMMANDS:
             raise UsageError(f"no command is named {command!r}; there are: {', '.join(_COMMANDS)}")
+        if command == "events":
+            frame = self._events(parameters)
+            return {**frame.attrs, "rows": list(records(frame))}  # type: ignore[dict-item]
         return self._ask(VIEWS[command], parameters)
 
+    def _events(self, values: dict[str, Any]) -> pd.DataFrame:
+        parameters = cast(EventParameters, _parameters(VIEWS["events"], values))
+        frame, rest = chosen_events(self._workspace.profile(self.id), parameters, self.id)
+        frame.attrs.update(rest)
+        self._warn(rest["warnings"])
+        return frame
+
     def _ask(self, view: View, values: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(values.get("step"), numbers.Integral):
-            values["step"] = str(values["step"])
-        answer = self._workspace.answer(view, parse_parameters(view, values), self.id)
+        answer = self._workspace.answer(view, _parameters(view, values), self.id)
         result: dict[str, Any] = msgspec.json.decode(answer)
         self._warn(result["warnings"])
         return result

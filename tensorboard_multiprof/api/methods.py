@@ -15,6 +15,8 @@ class ViewMethods:
 
 def _add_method(view: View) -> None:
     def method(self: Any, **parameters: Any) -> Any:
+        if view.name == "events":  # Far too many rows to pass through JSON.
+            return self._events(parameters)
         return self._frame(view, self._ask(view, parameters))
 
     types = get_type_hints(view.parameters)

@@ -16,7 +16,18 @@ from tensorboard_multiprof.common.terminal import use_ascii_fallback
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.version import VERSION
 
-_OWN_MODULES = ("compare", "report", "convert", "trace", "stacks", "run", "index", "cache")
+_OWN_MODULES = (
+    "events",
+    "sql",
+    "compare",
+    "report",
+    "convert",
+    "trace",
+    "stacks",
+    "run",
+    "index",
+    "cache",
+)
 """Commands that do more than print a view. Each is the COMMAND of a module of its name."""
 
 _INTERRUPTED = 130
@@ -31,7 +42,7 @@ def _own_command(name: str) -> Command:
 def _commands() -> Iterator[Command]:
     from tensorboard_multiprof.cli import reading
 
-    yield from reading.commands()
+    yield from (command for command in reading.commands() if command.name not in _OWN_MODULES)
     yield from map(_own_command, _OWN_MODULES)
 
 

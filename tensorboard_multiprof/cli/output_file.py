@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import BinaryIO
 
 from tensorboard_multiprof.common.atomic import atomic_write
 from tensorboard_multiprof.errors import UsageError
+from tensorboard_multiprof.export.blocks import Paragraph, Result
+from tensorboard_multiprof.export.printing import print_result
 from tensorboard_multiprof.store.files.buckets import disk_path
 
 
-def add_output(parser: argparse.ArgumentParser, *suffixes: str) -> None:
+def add_output(parser: argparse.ArgumentParser, *suffixes: str, required: bool = True) -> None:
     def output(text: str) -> Path:
         if "://" in text:
             raise argparse.ArgumentTypeError("must be a path on a disk, not a URL")
@@ -23,7 +26,7 @@ def add_output(parser: argparse.ArgumentParser, *suffixes: str) -> None:
         return Path(text)
 
     metavar = "|".join(f"OUT{suffix}" for suffix in suffixes)
-    parser.add_argument("-o", "--output", required=True, type=output, metavar=metavar)
+    parser.add_argument("-o", "--output", required=required, type=output, metavar=metavar)
     parser.add_argument("--force", action="store_true", help="overwrite the output if it exists")
 
 
@@ -52,3 +55,15 @@ def open_output(output: Path) -> Iterator[BinaryIO]:
             yield stream
     except OSError as error:
         raise UsageError(f"{output}: cannot be written: {error.strerror}") from error
+
+
+def copy_file(source: Path, output: Path) -> None:
+    with source.open("rb") as stream, open_output(output) as out:
+        shutil.copyfileobj(stream, out)
+
+
+def print_written(arguments: argparse.Namespace, warnings: list[Result]) -> None:
+    output = arguments.output
+    rows = [{"output": str(output), "size_bytes": output.stat().st_size}]
+    result = {"rows": rows, "warnings": warnings}
+    print_result(result, arguments.format, [Paragraph(f"Wrote {output}")])

@@ -7,9 +7,7 @@ import argparse
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.cli import options, output_file
 from tensorboard_multiprof.cli.base import Command
-from tensorboard_multiprof.export.blocks import Paragraph
 from tensorboard_multiprof.export.chrome_trace import write_trace
-from tensorboard_multiprof.export.printing import print_result
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +24,7 @@ def _write(arguments: argparse.Namespace) -> None:
             profile = target.workspace.profile(info.id, progress)
         with output_file.open_output(output) as out:
             write_trace(profile, arguments.path, out, gzip=output.suffix.lower() == ".gz")
-    rows = [{"output": str(output), "size_bytes": output.stat().st_size}]
-    result = {"rows": rows, "warnings": target.warnings(*profile.warnings)}
-    print_result(result, arguments.format, [Paragraph(f"Wrote {output}")])
+    output_file.print_written(arguments, target.warnings(*profile.warnings))
 
 
 COMMAND = Command(

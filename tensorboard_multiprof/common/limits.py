@@ -32,6 +32,14 @@ class Limits:
     """A text table, log or workbook, unpacked."""
     unpacked_bytes: int = 200 << 30
     """A trace, unpacked."""
+    query_seconds: int = 30
+    """An SQL query, once its profiles have been read."""
+    query_bytes: int = 2 << 30
+    """The memory of a query's process. It may spill four times as much to the disk."""
+    query_rows: int = 100_000
+    """Rows of a query, or of the route `events`, in one answer. More are cut, with a warning."""
+    parquet_rows: int = 20_000_000
+    """Rows of a query that goes to a Parquet file or a DataFrame."""
 
     @classmethod
     def from_environment(cls) -> Limits:

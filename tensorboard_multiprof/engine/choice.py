@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from tensorboard_multiprof.analysis.core.view import ProfileView, View
+from tensorboard_multiprof.analysis.query.sql import QueryScope
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import NotFoundError, UnrecognisedError, UsageError
 from tensorboard_multiprof.model import Notice, ProfileInfo
@@ -113,6 +114,19 @@ def members_of(
         # They are the ranks of one job, so one answer serves whichever is chosen.
         chosen = run[0].info
     return [Member(each, chosen=each.info.id == chosen.id) for each in run]
+
+
+def members_in(
+    scope: QueryScope | None, profiles: Sequence[ListedProfile], profile_id: str | None
+) -> list[Member]:
+    """The profiles that a query is over. A run has all its spans, and all of its job's ranks."""
+    if scope == "logdir" or (scope is None and profile_id is None):
+        return [Member(each) for each in profiles]
+    chosen = find(profiles, profile_id)
+    if scope != "run":
+        return [Member(chosen)]
+    run = chosen.info.job or chosen.info.run
+    return [Member(each) for each in profiles if (each.info.job or each.info.run) == run]
 
 
 def find(profiles: Sequence[ListedProfile], profile_id: str | None) -> ListedProfile:

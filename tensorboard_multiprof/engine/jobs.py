@@ -13,6 +13,7 @@ import msgspec
 from tensorboard_multiprof.analysis.core.view import CombinedView, View
 from tensorboard_multiprof.engine import runner
 from tensorboard_multiprof.engine.parameters import per_profile
+from tensorboard_multiprof.engine.table_files import TableOrder
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.model import Notice
 from tensorboard_multiprof.store.cache.cache import Cache
@@ -41,6 +42,13 @@ class ProfileJob(ReadingJob):
     parameters: bytes
     may_read: bool = True
     """False for a worker that may only answer from the cache."""
+
+
+class TablesJob(ReadingJob):
+    """Puts a profile's tables into the folder of a query."""
+
+    order: TableOrder
+    may_read: bool = True
 
 
 class IndexJob(ReadingJob):
@@ -76,7 +84,7 @@ class JobResult(msgspec.Struct, tag=True):
     """The worker ends after this answer."""
 
 
-Job = ProfileJob | IndexJob | CombineJob | RecogniseJob
+Job = ProfileJob | TablesJob | IndexJob | CombineJob | RecogniseJob
 Reply = Progress | JobResult
 
 
@@ -93,7 +101,7 @@ def perform(
             return JobResult(runner.combine(view, parameters, job.parts))
         if isinstance(job, IndexJob):
             return _index(job, views, on_progress)
-        return _answer(job, views[job.view], on_progress)
+        return _answer(job, views, on_progress)
     except runner.NotCachedError:
         return JobResult(needs_reading=True)
     except MultiprofError as error:
@@ -150,12 +158,17 @@ def _index(job: IndexJob, views: Mapping[str, View], on_progress: runner.OnProgr
     return JobResult(b"true", cache_warning=warning, filled_cache=warning is None)
 
 
-def _answer(job: ProfileJob, view: View, on_progress: runner.OnProgress) -> JobResult:
-    single = per_profile(view)
-    parameters = msgspec.json.decode(job.parameters, type=single.parameters)
+def _answer(
+    job: ProfileJob | TablesJob, views: Mapping[str, View], on_progress: runner.OnProgress
+) -> JobResult:
     own = _runner_for(job.cache_location)
     own.cache.warning = None
     written_before = own.cache.written_bytes
-    value = own.answer(single, parameters, job.files, on_progress, job.may_read)
+    if isinstance(job, TablesJob):
+        value = job.order.fill(own, job.files, on_progress, job.may_read)
+    else:
+        single = per_profile(views[job.view])
+        parameters = msgspec.json.decode(job.parameters, type=single.parameters)
+        value = own.answer(single, parameters, job.files, on_progress, job.may_read)
     filled = own.cache.warning is None and own.cache.written_bytes > written_before
     return JobResult(value, cache_warning=own.cache.warning, filled_cache=filled)

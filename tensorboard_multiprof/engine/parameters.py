@@ -8,12 +8,18 @@ from typing import Any
 
 import msgspec
 
-from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
+from tensorboard_multiprof.analysis.core.view import (
+    BaseView,
+    CombinedView,
+    Parameters,
+    ProfileView,
+    View,
+)
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
 
 
-def parse_parameters(view: View, values: Mapping[str, object]) -> Parameters:
+def parse_parameters(view: BaseView, values: Mapping[str, object]) -> Parameters:
     """Each value is of its field's type or is text: `"3"`, `"true"`, `"a,b"` or JSON for a list.
 
     None stands for the default. Raises UsageError, which lists what is allowed.

@@ -13,7 +13,8 @@ from contextlib import suppress
 
 import msgspec
 
-from tensorboard_multiprof.engine import jobs, machine
+from tensorboard_multiprof.common import machine
+from tensorboard_multiprof.engine import jobs
 from tensorboard_multiprof.engine.process import WorkerProcess
 from tensorboard_multiprof.engine.runner import OPEN_PROFILES, memory_to_read
 from tensorboard_multiprof.errors import NoSpaceError, WorkerDiedError
@@ -202,7 +203,7 @@ class Pool:
 
     def _run(self, slot: _Slot, task: Task) -> jobs.JobResult:
         job = task.job
-        if isinstance(job, jobs.ProfileJob):
+        if isinstance(job, jobs.ProfileJob | jobs.TablesJob):
             job = msgspec.structs.replace(job, may_read=task.may_read)
 
         for _ in range(2):

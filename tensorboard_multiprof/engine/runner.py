@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from cachetools import LRUCache
@@ -22,6 +22,8 @@ from tensorboard_multiprof.store.problems import as_error, explain
 Stage = Literal["waiting", "opening", "reading", "analysing"]
 OnProgress = Callable[[Stage, float | None], None]
 """Takes the stage, and the fraction of the whole that is done where that can be told."""
+
+T = TypeVar("T")
 
 OPEN_PROFILES = 4
 _READING_SHARE = 0.85
@@ -83,6 +85,30 @@ class Runner:
         if view.stored:
             entry.save_result(_result_name(view, parameters), text)
         return text
+
+    def cached_columns(self, name: str, kind: type[T], files: ProfileFiles) -> T | None:
+        """What `columns` gives, if the cache has it."""
+        try:
+            return self._open(files, may_read=False).columns(name, kind)
+        except MultiprofError:
+            return None
+
+    def columns(
+        self,
+        name: str,
+        kind: type[T],
+        make: Callable[[Profile], T],
+        files: ProfileFiles,
+        on_progress: OnProgress,
+        may_read: bool,
+    ) -> T:
+        """A dataclass of arrays. Unlike a derived one, it is found without opening the profile."""
+        entry = self._open(files, may_read)
+        if (value := entry.columns(name, kind)) is None:
+            profile = self._load(entry, files, on_progress, may_read)
+            on_progress("analysing", _READING_SHARE)
+            entry.save_columns(name, value := make(profile))
+        return value
 
     def profile(self, files: ProfileFiles, on_progress: OnProgress = ignore_progress) -> Profile:
         return self._load(self._open(files, may_read=True), files, on_progress, may_read=True)

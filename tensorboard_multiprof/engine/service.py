@@ -5,29 +5,35 @@ from __future__ import annotations
 import hashlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 from cachetools import LRUCache
 
 from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
+from tensorboard_multiprof.analysis.query.sql import SqlParameters
 from tensorboard_multiprof.engine import choice
 from tensorboard_multiprof.engine.catalogue import Catalogue
 from tensorboard_multiprof.engine.newest import newest_of_each_run
 from tensorboard_multiprof.engine.pool import Pool
-from tensorboard_multiprof.engine.requests import ViewRequest
+from tensorboard_multiprof.engine.query import Query
+from tensorboard_multiprof.engine.query_request import QueryRequest
+from tensorboard_multiprof.engine.requests import Request, ViewRequest
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.model import Notice, ProfileInfo
 from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.digests import digest
 from tensorboard_multiprof.store.discovery import Root
+from tensorboard_multiprof.store.naming import ListedProfile
 from tensorboard_multiprof.store.problems import TRANSIENT_CODES
 
 _RESULT_BYTES = 64 << 20
 _POLL_SECONDS = 3
 """A page that is waiting for an answer polls more often than this."""
 _ABANDONED_SECONDS = 90
+_Choose = Callable[[Sequence[ListedProfile]], list[choice.Member]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,9 @@ class Loading(msgspec.Struct, kw_only=True):
     progress: float | None
     """From 0 to 1, or null where it cannot be told."""
     stage: str
+
+
+_LOOKING = Loading(progress=None, stage="Looking for profiles")
 
 
 class ProfileList(msgspec.Struct, kw_only=True):
@@ -66,11 +75,14 @@ class Service:
         self._pool = pool or Pool(interactive=True)
         self._catalogue = Catalogue(roots, self._cache, self._pool)
         self._results: LRUCache[str, Answer] = LRUCache(_RESULT_BYTES, _size)
-        self._pending: dict[str, ViewRequest] = {}
+        self._pending: dict[str, Request] = {}
         self._lock = threading.Lock()
 
     def close(self) -> None:
         self._pool.close()
+        with self._lock:
+            for pending in self._pending.values():
+                pending.cancel()
 
     def is_active(self, timeout: float) -> bool:
         """Whether the logdir may hold profiles, or is empty and so no other dashboard's."""
@@ -112,51 +124,81 @@ class Service:
         """Call again with the same arguments until it is answered. Raises MultiprofError."""
         members = self.members(view, profile_id, baseline, timeout)
         if members is None:
-            return Loading(progress=None, stage="Looking for profiles")
+            return _LOOKING
         if isinstance(view, CombinedView) and view.scope == "run":
             profile_id = next(member.listed.info.id for member in members if member.chosen)
         request_key = digest(view.name, parameters, profile_id, baseline)
-        result_key = digest(request_key, [(m.listed.info, m.listed.files) for m in members])
-        with self._lock:
-            if answer := self._results.get(result_key):
-                return answer
-            if (pending := self._resume(request_key, result_key)) is None:
-                pending = ViewRequest(self._pool, view, parameters, members, result_key)
-                pending.submit(self.cache_location, self._catalogue.add_failure)
-                self._pending[request_key] = pending
-        return self._await(request_key, pending, timeout)
+        start = partial(ViewRequest, self._pool, view, parameters, members)
+        return self._answer(request_key, members, start, timeout)
+
+    def query(
+        self, parameters: SqlParameters, profile_id: str | None, *, timeout: float
+    ) -> Answer | Loading:
+        """Like `ask`, for SQL."""
+        choose = partial(choice.members_in, parameters.scope, profile_id=profile_id)
+        members = self._members(choose, timeout)
+        if members is None:
+            return _LOOKING
+        request_key = digest("sql", parameters, profile_id)
+
+        def start() -> Request:
+            query = Query(parameters, [member.listed.info for member in members])
+            return QueryRequest(self._pool, query, members, range(len(members)))
+
+        return self._answer(request_key, members, start, timeout)
 
     def members(
         self, view: View, profile_id: str | None, baseline: str | None, timeout: float
     ) -> list[choice.Member] | None:
         """The profiles that the view is about, or None while a scan may yet change them."""
         is_named = isinstance(view, ProfileView) and profile_id is not None
+        choose = partial(choice.members_of, view, profile_id=profile_id, baseline=baseline)
+        members = self._members(choose, timeout, is_named)
+        if members and isinstance(view, ProfileView):
+            choice.readable(members[0].listed)
+        return members
+
+    def _answer(
+        self,
+        request_key: str,
+        members: Sequence[choice.Member],
+        start: Callable[[], Request],
+        timeout: float,
+    ) -> Answer | Loading:
+        result_key = digest(request_key, [(m.listed.info, m.listed.files) for m in members])
+        with self._lock:
+            if answer := self._results.get(result_key):
+                return answer
+            if (pending := self._resume(request_key, result_key)) is None:
+                pending = start()
+                pending.result_key = result_key
+                pending.submit(self.cache_location, self._catalogue.add_failure)
+                self._pending[request_key] = pending
+        return self._await(request_key, pending, timeout)
+
+    def _members(
+        self, choose: _Choose, timeout: float, is_named: bool = False
+    ) -> list[choice.Member] | None:
         if not is_named and not self._catalogue.has_scanned:
             self._catalogue.rescan(timeout=timeout)
             if not self._catalogue.has_scanned:
                 return None
         try:
-            members = self._listed_members(view, profile_id, baseline)
+            return self._listed_members(choose)
         except (MultiprofError, FileNotFoundError) as error:
             self._catalogue.rescan(force=isinstance(error, FileNotFoundError), timeout=timeout)
             is_scanning = self._catalogue.is_scanning
             try:
-                members = self._listed_members(view, profile_id, baseline, scanned=True)
+                return self._listed_members(choose, scanned=True)
             except MultiprofError:
                 if is_scanning:
                     return None
                 raise
-        if isinstance(view, ProfileView):
-            choice.readable(members[0].listed)
-        return members
 
-    def _listed_members(
-        self, view: View, profile_id: str | None, baseline: str | None, scanned: bool = False
-    ) -> list[choice.Member]:
+    def _listed_members(self, choose: _Choose, scanned: bool = False) -> list[choice.Member]:
         """The members with their files' present state, so that no answer is stale."""
         members = []
-        profiles = self._catalogue.listing.profiles
-        for member in choice.members_of(view, profiles, profile_id, baseline):
+        for member in choose(self._catalogue.listing.profiles):
             listed = member.listed
             try:
                 listed = replace(listed, files=listed.files.refreshed())
@@ -168,7 +210,7 @@ class Service:
             members.append(replace(member, listed=self._catalogue.with_failure(listed)))
         return members
 
-    def _resume(self, request_key: str, result_key: str) -> ViewRequest | None:
+    def _resume(self, request_key: str, result_key: str) -> Request | None:
         now = time.monotonic()
         for key, other in list(self._pending.items()):
             seconds_since_poll = now - other.asked_at
@@ -176,7 +218,7 @@ class Service:
             # is being written would never be shown.
             is_outdated = key == request_key and other.result_key != result_key
             if seconds_since_poll > (_POLL_SECONDS if is_outdated else _ABANDONED_SECONDS):
-                self._pool.cancel(self._pending.pop(key).tasks)
+                self._pending.pop(key).cancel()
         pending = self._pending.get(request_key)
         if pending:
             if now - pending.asked_at > _POLL_SECONDS:
@@ -184,7 +226,7 @@ class Service:
             pending.asked_at = now
         return pending
 
-    def _await(self, request_key: str, pending: ViewRequest, timeout: float) -> Answer | Loading:
+    def _await(self, request_key: str, pending: Request, timeout: float) -> Answer | Loading:
         try:
             text = pending.wait(timeout)
         except MultiprofError:
@@ -202,7 +244,7 @@ class Service:
         self._finish(request_key, pending)
         return answer
 
-    def _finish(self, request_key: str, pending: ViewRequest) -> None:
+    def _finish(self, request_key: str, pending: Request) -> None:
         with self._lock:
             if self._pending.get(request_key) is pending:
                 del self._pending[request_key]

@@ -18,7 +18,8 @@ from typing import IO, NoReturn
 import msgspec
 
 from tensorboard_multiprof.analysis.core.view import View
-from tensorboard_multiprof.engine import jobs, machine
+from tensorboard_multiprof.common import machine
+from tensorboard_multiprof.engine import jobs
 from tensorboard_multiprof.engine.process import enter_child
 from tensorboard_multiprof.engine.runner import Stage
 from tensorboard_multiprof.store.digests import code_digest

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tensorboard_multiprof.analysis.core.view import CombinedView, Parameters, ProfileView, View
 from tensorboard_multiprof.engine import choice, runner
@@ -13,8 +15,15 @@ from tensorboard_multiprof.errors import MultiprofError, UnrecognisedError
 from tensorboard_multiprof.model import Notice, Profile, ProfileInfo
 from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import Root, Scanner, map_requests
+from tensorboard_multiprof.store.files.profile_files import ProfileFiles
 from tensorboard_multiprof.store.naming import ListedProfile
 from tensorboard_multiprof.store.problems import as_error, as_notice, escape_surrogates
+
+if TYPE_CHECKING:
+    from tensorboard_multiprof.analysis.query.sql import SqlParameters
+    from tensorboard_multiprof.engine.pool import Pool
+    from tensorboard_multiprof.engine.query import Query
+    from tensorboard_multiprof.engine.requests import Request
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[float], None]
@@ -91,6 +100,29 @@ class Workspace:
         runner.check_outcomes(view, members, outcomes)
         return runner.combine(view, parameters, runner.encode_parts(members, outcomes))
 
+    @contextmanager
+    def query(
+        self,
+        parameters: SqlParameters,
+        profile_id: str | None = None,
+        *,
+        as_parquet: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[tuple[bytes, Path]]:
+        """The JSON of an SqlResult and, `as_parquet`, the file that has its rows instead.
+
+        Raises MultiprofError.
+        """
+        from tensorboard_multiprof.engine.query import Query, QueryProcess
+
+        members = choice.members_in(parameters.scope, self.listed(), profile_id)
+        query = Query(parameters, [member.listed.info for member in members])
+        # The process starts first, so that it imports DuckDB while the tables are fetched.
+        with closing(query), closing(QueryProcess()) as process:
+            outcomes = self._tables(query, members, progress)
+            self._runner.close()
+            yield query.run(process, outcomes, as_parquet=as_parquet), query.rows_file
+
     def listed(self) -> list[ListedProfile]:
         """The profiles with their files. Raises MultiprofError if there is none."""
         if not self._listing.profiles:
@@ -107,38 +139,75 @@ class Workspace:
         members: Sequence[choice.Member],
         progress: Progress | None,
     ) -> list[bytes | Notice]:
-        def own(member: choice.Member) -> Parameters:
-            return part_parameters(view, parameters, member.baseline)
+        def arguments(index: int) -> tuple[ProfileView, Parameters, ProfileFiles]:
+            own = part_parameters(view, parameters, members[index].baseline)
+            return view.part, own, members[index].listed.files
 
-        def look_up(member: choice.Member) -> bytes | Notice | None:
-            problem, files = member.listed.problem, member.listed.files
-            return problem or runner.Runner(self.cache).cached(view.part, own(member), files)
+        def request(pool: Pool, indices: list[int]) -> Request:
+            from tensorboard_multiprof.engine.requests import ViewRequest
+
+            return ViewRequest(pool, view, parameters, [members[index] for index in indices])
+
+        return self._outcomes(
+            members,
+            lambda index: runner.Runner(self.cache).cached(*arguments(index)),
+            lambda index, on_progress: self._runner.answer(*arguments(index), on_progress),
+            request,
+            progress,
+        )
+
+    def _tables(
+        self, query: Query, members: Sequence[choice.Member], progress: Progress | None
+    ) -> list[bytes | Notice]:
+        files = [member.listed.files for member in members]
+
+        def request(pool: Pool, indices: list[int]) -> Request:
+            from tensorboard_multiprof.engine.query_request import QueryRequest
+
+            return QueryRequest(pool, query, members, indices)
+
+        return self._outcomes(
+            members,
+            lambda i: query.order(i).from_cache(runner.Runner(self.cache), files[i]),
+            lambda i, on_progress: query.order(i).fill(self._runner, files[i], on_progress),
+            request,
+            progress,
+        )
+
+    def _outcomes(
+        self,
+        members: Sequence[choice.Member],
+        cached: Callable[[int], bytes | None],
+        work_out: Callable[[int, runner.OnProgress], bytes],
+        request: Callable[[Pool, list[int]], Request],
+        progress: Progress | None,
+    ) -> list[bytes | Notice]:
+        """For each member: from the cache, else from this process or from a pool."""
+
+        def look_up(index: int) -> bytes | Notice | None:
+            return members[index].listed.problem or cached(index)
 
         def in_process() -> Iterator[bytes | Notice]:
-            for index, member in enumerate(missing):
-                on_progress = _scaled(progress, index / len(missing), 1 / len(missing))
+            for done, index in enumerate(missing):
                 try:
-                    yield self._runner.answer(
-                        view.part, own(member), member.listed.files, on_progress
-                    )
+                    yield work_out(index, _scaled(progress, done / len(missing), 1 / len(missing)))
                 except MultiprofError as error:
                     yield as_notice(error)
 
         def in_pool() -> Iterator[bytes | Notice]:
             from tensorboard_multiprof.engine.pool import Pool
-            from tensorboard_multiprof.engine.requests import ViewRequest
 
             with closing(Pool()) as pool:
-                request = ViewRequest(pool, view, parameters, missing)
-                request.submit(self.cache.storage.location)
-                while not request.wait_for_parts(0.1):
-                    _scaled(progress)("reading", request.progress()[0])
+                parts = request(pool, missing)
+                parts.submit(self.cache.storage.location)
+                while not parts.wait_for_parts(0.1):
+                    _scaled(progress)("reading", parts.progress()[0])
                 self.cache.warning = pool.cache_warning or self.cache.warning
-                return iter(request.outcomes())
+                return iter(parts.outcomes())
 
-        known = map_requests(look_up, members, is_remote=self.cache.storage.is_remote)
-        missing = [each for each, outcome in zip(members, known, strict=True) if outcome is None]
-        sizes = sorted(runner.memory_to_read(each.listed.files) for each in missing)
+        known = map_requests(look_up, range(len(members)), is_remote=self.cache.storage.is_remote)
+        missing = [index for index, outcome in enumerate(known) if outcome is None]
+        sizes = sorted(runner.memory_to_read(members[index].listed.files) for index in missing)
         found = in_pool() if sum(sizes[:-1]) >= _MIN_POOL_BYTES else in_process()
         return [outcome or next(found) for outcome in known]
 

@@ -39,6 +39,8 @@ class DisplayTable:
     rows: Sequence[Result]
     columns: Sequence[str] | None = None
     """By default, all. Those without any value are left out."""
+    is_verbatim: bool = False
+    """Every column under its own name, and exact values: a user's names imply no unit."""
 
 
 Block = Paragraph | DisplayTable

@@ -77,10 +77,13 @@ def _table_lines(table: DisplayTable, is_markdown: bool, limit: int) -> Iterator
     names = [
         name
         for name in table.columns or dict.fromkeys(name for row in rows for name in row)
-        if not is_link(name) and any(row.get(name) is not None for row in rows)
+        if table.is_verbatim or (not is_link(name) and any(r.get(name) is not None for r in rows))
     ]
     shown = rows[:limit] if limit > 0 else rows
-    columns = [[heading(n), *(format_cell(n, row.get(n)) for row in shown)] for n in names]
+    if table.is_verbatim:
+        columns = [[n, *("–" if row[n] is None else str(row[n]) for row in shown)] for n in names]
+    else:
+        columns = [[heading(n), *(format_cell(n, row.get(n)) for row in shown)] for n in names]
     is_text = [any(isinstance(row.get(name), str) for row in shown) for name in names]
     if table.title:
         yield (

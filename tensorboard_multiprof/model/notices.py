@@ -37,6 +37,7 @@ WarningCode = Literal[
     "plugin-failed",
     "reader",
     "merged-file",
+    "rows-left-out", "table-empty",
 ]  # fmt: skip
 ErrorCode = Literal[
     "unrecognised", "malformed", "empty", "limit", "unreadable", "worker-died", "usage",
@@ -141,6 +142,9 @@ WARNINGS: dict[WarningCode, str] = {
     "ambiguous-match": "Several kernels had to be added up to match the other side.",
     "no-rows": "The sides lack the rows that were asked for.",
     "no-such-measure": "The sides lack the measure that was asked for.",
+    # Queries
+    "rows-left-out": "There are more rows than one answer holds. Parquet output holds them all.",
+    "table-empty": "Profiles have no rows in a queried table, as a summary has none in `events`.",
     # Writing files
     "tables-left-out": "A converted CSV holds one table, and the profile has more.",
     "report-cut": "Parts were left out to keep a report within its size.",

@@ -14,7 +14,8 @@ from cachetools import LRUCache, cached
 from isal import igzip
 from werkzeug import Request, Response
 
-from tensorboard_multiprof.analysis.core.view import CombinedView, View
+from tensorboard_multiprof.analysis.core.view import BaseView, CombinedView, Parameters, View
+from tensorboard_multiprof.analysis.query.sql import SQL, SqlParameters
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.engine.parameters import convert, parse_parameters
 from tensorboard_multiprof.engine.service import Answer, Loading, Service
@@ -94,8 +95,10 @@ class Application:
             return _content(request, msgspec.json.encode(found), _JSON)
         if name in trace_download.ROUTES:
             return trace_download.ROUTES[name](self._service, request)
+        if name == SQL.name:
+            return self._view(request, SQL)
         if name not in self._views:
-            routes = ", ".join(["list", *self._views, *trace_download.ROUTES])
+            routes = ", ".join(["list", *self._views, SQL.name, *trace_download.ROUTES])
             raise NotFoundError(f"There is no route {clip(name, 80)!r}; there are {routes}")
         return self._view(request, self._views[name])
 
@@ -104,7 +107,7 @@ class Application:
             raise NotFoundError(f"There is no file {clip(name, 80)!r}")
         return _content(request, (self._static_folder / name).read_bytes(), STATIC_FILES[name])
 
-    def _view(self, request: Request, view: View) -> Response:
+    def _view(self, request: Request, view: BaseView) -> Response:
         values: dict[str, Any] = request.args.to_dict()
         if len(changes := request.args.getlist("change")) > 1:
             values["change"] = changes
@@ -116,10 +119,11 @@ class Application:
         given = {k: values.pop(k, "") for k in _TABLE_KEYS if is_table and k not in own}
         query = TableQuery(**{k: convert(k, v, _TABLE_KEYS[k]) for k, v in given.items() if v})
         parameters = parse_parameters(view, values)
-        answer = self._service.ask(view, parameters, profile_id, baseline, timeout=self._timeout)
+        answer = self._ask(view, parameters, profile_id, baseline)
         if isinstance(answer, Loading):
             return Response(msgspec.json.encode(answer), 202, mimetype=_JSON)
-        if not is_table:
+        # A view that takes an offset has sorted, searched and paged its rows itself.
+        if not is_table or ("offset" in own and query.download is None):
             return _content(request, answer.text, _JSON)
         table = self._rows(answer)
         if (download := query.download) is None:
@@ -128,6 +132,21 @@ class Application:
         response = _content(request, content, _DOWNLOADS[download])
         response.headers.set("Content-Disposition", "attachment", filename=filename)
         return response
+
+    def _ask(
+        self, view: BaseView, parameters: Parameters, profile_id: str | None, baseline: str | None
+    ) -> Answer | Loading:
+        service, timeout = self._service, self._timeout
+        if isinstance(parameters, SqlParameters):
+            return service.query(parameters, profile_id, timeout=timeout)
+        assert isinstance(view, View)
+        answer = service.ask(view, parameters, profile_id, baseline, timeout=timeout)
+        if view.name == "events" and isinstance(answer, Answer):
+            # A view knows no ids, since copies of a profile share what is worked out for it.
+            members = service.members(view, profile_id, None, timeout)
+            named = b'"profile":' + msgspec.json.encode(members and members[0].listed.info.id)
+            return Answer(answer.text.replace(b'"profile":null', named), answer.digest + str(named))
+        return answer
 
 
 def _decode(answer: Answer) -> ResultRows:

@@ -92,6 +92,8 @@ class ResultRows:
         """A name and content. Programs read CSV and TSV, so those keep every column."""
         sheet = sheet_of(title, self.select(query))
         name = re.sub(r"[^\w.-]+", "-", query.filename).strip("-.") or title
+        if self._fields.get("truncated") == msgspec.Raw(b"true"):  # A file has no warnings.
+            name += f"-first-{len(self._rows)}-rows"
         content = encode_sheet(for_people(sheet) if format == "xlsx" else sheet, format)
         return f"{name}.{format}", content
 

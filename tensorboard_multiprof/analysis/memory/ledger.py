@@ -99,9 +99,14 @@ def _pair(address: Int64s, size: Int64s) -> tuple[Indices, Flags]:
     return partner, untraced
 
 
+def device_label(kind: int, index: int) -> str:
+    """Such as `cpu` or `cuda:0`, from the columns of `MemoryEvents`."""
+    device = "unknown" if kind == NONE else _DEVICE_TYPES.get(kind, f"type{kind}")
+    return f"{device}:{index}" if kind != _CPU and index != NONE else device
+
+
 def _ledger(profile: Profile, events: Events, memory: MemoryEvents, rows: Indices) -> Ledger:
     kind, index = int(memory.device_type[rows[0]]), int(memory.device_index[rows[0]])
-    device = "unknown" if kind == NONE else _DEVICE_TYPES.get(kind, f"type{kind}")
     numbered = kind != _CPU and index != NONE
     rows = rows[np.argsort(memory.time[rows], kind="stable")]
     failures = rows[memory.out_of_memory[rows]]
@@ -123,7 +128,7 @@ def _ledger(profile: Profile, events: Events, memory: MemoryEvents, rows: Indice
     address = memory.address[rows]
     partner, untraced = _pair(address, size)
     return Ledger(
-        device=f"{device}:{index}" if numbered else device,
+        device=device_label(kind, index),
         index=index if numbered else None,
         basis=basis,
         has_addresses=bool((address != NONE).all()),

@@ -119,6 +119,13 @@ class Entry:
             self._adopt(key)
             return profile
 
+    def columns(self, name: str, kind: type[T]) -> T | None:
+        return self._cache.load_columns(self._key, name, kind) if self._key else None
+
+    def save_columns(self, name: str, value: object) -> None:
+        if self._key:
+            self._cache.save_columns(self._key, name, value)
+
     def result(self, name: str) -> bytes | None:
         return self._cache.load_json(self._key, f"result-{name}") if self._key else None
 

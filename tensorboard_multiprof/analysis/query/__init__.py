@@ -1,0 +1,1 @@
+"""A profile as plain tables, for DataFrames and SQL."""
