@@ -19,6 +19,7 @@ const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true
   dataloading: true,
   distributed: true,
   efficiency: true,
+  events: true,
   findings: true,
   idle: true,
   kernels: true,
@@ -26,6 +27,7 @@ const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true
   overview: true,
   phases: true,
   profile_findings: true,
+  sql: true,
   trace_window: true,
   whatif: true,
 };
