@@ -170,6 +170,40 @@ class ViewMethods:
         to_ns: Only up to this time.
         """
 
+    def events(
+        self,
+        *,
+        step_mark: str | None = None,
+        phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
+        step: int | str | None = None,
+        kind: Literal[
+            "operator", "runtime", "kernel", "memcpy", "memset", "python", "memory", "mark"
+        ]
+        | None = None,
+        search: str | None = None,
+        shapes: bool = False,
+        arguments: bool = False,
+        sort: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> pd.DataFrame:
+        """Every event, with its parent, launch, operator, step and phase.
+
+        step_mark: Name of the range that marks a step; * stands for any text.
+        phase: Only this phase of training.
+        step: Only this step: its name, or the number that ends its name.
+        kind: Only events of this kind.
+        search: Only events whose name holds every word.
+        shapes: Add the column of input shapes.
+        arguments: Add the column of other arguments, as JSON.
+        sort: A column to sort by, such as duration_ns.
+        order: With sort; by default desc for duration_ns, else asc.
+        offset: None.
+        offset: Rows to pass over.
+        limit: At most this many rows.
+        """
+
     def functions(self, *, function: str | None = None) -> pd.DataFrame:
         """Self and cumulative time per Python function.
 

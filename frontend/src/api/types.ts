@@ -44,6 +44,10 @@ export interface Views {
     parameters: EfficiencyParameters;
     result: Efficiency;
   };
+  events: {
+    parameters: EventParameters;
+    result: EventList;
+  };
   findings: {
     parameters: StepParameters;
     result: Findings;
@@ -107,6 +111,10 @@ export interface Views {
   runtime: {
     parameters: Parameters;
     result: Calls;
+  };
+  sql: {
+    parameters: SqlParameters;
+    result: SqlResult;
   };
   stacks: {
     parameters: StackParameters;
@@ -249,6 +257,7 @@ export interface Notice {
         | "report-cut"
         | "report-not-read"
         | "results-differ"
+        | "rows-left-out"
         | "rows-overlap"
         | "several-devices"
         | "several-processes"
@@ -259,6 +268,7 @@ export interface Notice {
         | "step-mark-unused"
         | "step-marks-differ"
         | "steps-inferred"
+        | "table-empty"
         | "tables-left-out"
         | "times-rounded"
         | "tools-differ"
@@ -728,6 +738,116 @@ export interface EfficiencyRow {
 export interface Roof {
   precision: ("bf16" | "fp16" | "fp32" | "fp64" | "fp8" | "int8" | "tf32") | null;
   tflops: number;
+}
+export interface EventParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only this phase of training
+   */
+  phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
+  /**
+   * Only this step: its name, or the number that ends its name
+   */
+  step?: string | null;
+  /**
+   * Only events of this kind
+   */
+  kind?:
+    ("kernel" | "mark" | "memcpy" | "memory" | "memset" | "operator" | "python" | "runtime") | null;
+  /**
+   * Only events whose name holds every word
+   */
+  search?: string | null;
+  /**
+   * Add the column of input shapes
+   */
+  shapes?: boolean;
+  /**
+   * Add the column of other arguments, as JSON
+   */
+  arguments?: boolean;
+  /**
+   * A column to sort by, such as duration_ns
+   */
+  sort?: string | null;
+  /**
+   * With sort; by default desc for duration_ns, else asc
+   */
+  order?: ("asc" | "desc") | null;
+  /**
+   * Rows to pass over
+   */
+  offset?: number;
+  /**
+   * At most this many rows
+   */
+  limit?: number | null;
+}
+export interface EventList {
+  warnings: Notice[];
+  absent: Absence | null;
+  rows: EventRow[];
+  matched: number;
+  truncated: boolean;
+}
+export interface EventRow {
+  /**
+   * Unique within a query
+   */
+  id: number;
+  /**
+   * The call around a call, the frame around a Python frame, or the operator around a memory event
+   */
+  parent: number | null;
+  /**
+   * operator, runtime, kernel, memcpy, memset, python, memory, mark
+   */
+  kind: "kernel" | "mark" | "memcpy" | "memory" | "memset" | "operator" | "python" | "runtime";
+  name: string;
+  /**
+   * Since its own profile began
+   */
+  start_ns: number;
+  /**
+   * Null for a memory event
+   */
+  duration_ns: number | null;
+  process: string;
+  /**
+   * Null on a device's stream
+   */
+  thread: string | null;
+  device: number | null;
+  stream: number | null;
+  /**
+   * The runtime call that launched this device work
+   */
+  launch: number | null;
+  /**
+   * The operator that this device work belongs to
+   */
+  operator: number | null;
+  /**
+   * The step's number. For device work, that of its launch
+   */
+  step: number | null;
+  /**
+   * dataloader, forward, backward, optimizer, other. Null for a call that spans several
+   */
+  phase: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
+  /**
+   * Of the inputs, as JSON
+   */
+  shapes: string | null;
+  /**
+   * As JSON, such as input_types, grid, size_bytes or collective
+   */
+  arguments: string | null;
+  profile: string | null;
+  rank: number | null;
 }
 export interface Findings {
   warnings: Notice[];
@@ -1518,6 +1638,31 @@ export interface Calls {
   warnings: Notice[];
   absent: Absence | null;
   rows: TimedRow[];
+}
+export interface SqlParameters {
+  query: string;
+  scope?: ("logdir" | "profile" | "run") | null;
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+}
+export interface SqlResult {
+  warnings: Notice[];
+  absent: Absence | null;
+  rows: {}[];
+  columns: ResultColumn[];
+  truncated: boolean;
+  profiles: QueriedProfile[];
+}
+export interface ResultColumn {
+  name: string;
+  type: string;
+}
+export interface QueriedProfile {
+  id: string;
+  first_id: number;
+  spans: number;
 }
 export interface StackParameters {
   /**
