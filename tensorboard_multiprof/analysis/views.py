@@ -16,6 +16,8 @@ _MODULES = {
     "runtime": "kernels.calls",
     "transfers": "kernels.calls",
     "syscalls": "kernels.calls",
+    "graphs": "graphs.table",
+    "compiled": "compiled.table",
     "findings": "findings.ranks",
     "profile_findings": "findings.ranks",
     "critical-path": "prediction.critical_path",

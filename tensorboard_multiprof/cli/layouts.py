@@ -87,6 +87,30 @@ def _kernels(result: Result) -> Iterator[Block]:
     yield from _every_table({"all_kernels_ns": result["total_ns"], **result, "total_ns": None})
 
 
+def _graphs(result: Result) -> Iterator[Block]:
+    columns = ["name", "calls", "total_ns", "share", "median_ns", "max_ns", "kernels", "idle_ns"]
+    yield DisplayTable("Graphs", result["rows"], [*columns, "launch_ns", "step"])
+    yield DisplayTable("Steps that fall back to eager launches", result["fallbacks"])
+    yield DisplayTable("Gaps between replays", result["gaps"])
+    yield DisplayTable(
+        "Why the device idles in them", result["causes"], ["name", "idle_ns", "share"]
+    )
+    yield DisplayTable("What the host does meanwhile", result["host_calls"])
+    columns = ["name", "calls", "total_ns", "share", "mean_ns", "fused_operators"]
+    yield DisplayTable("Kernels inside", result["kernels"], columns)
+
+
+def _compiled(result: Result) -> Iterator[Block]:
+    title = "In the mean step" if result["basis"] == "step" else "In the whole trace"
+    yield DisplayTable(
+        title, result["parts"], ["name", "host_ns", "host_share", "device_ns", "device_share"]
+    )
+    yield DisplayTable("Regions", result["rows"])
+    yield DisplayTable("Graph breaks", result["breaks"])
+    yield DisplayTable("Compilations in the whole recording", result["compilations"])
+    yield from map(Paragraph, result["notes"])
+
+
 def _dataloading(result: Result) -> Iterator[Block]:
     yield from map(Paragraph, result["notes"])
     columns = ["name", "calls", "total_ns", "self_ns", "share", "operators", "caller"]
@@ -143,6 +167,8 @@ _LAYOUTS = {
     "findings": _findings,
     "idle": _idle,
     "kernels": _kernels,
+    "graphs": _graphs,
+    "compiled": _compiled,
     "dataloading": _dataloading,
     "phases": _phases,
     "distributed": _distributed,

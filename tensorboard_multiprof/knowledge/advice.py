@@ -44,6 +44,11 @@ class Job:
 
 
 _GRAPH_BREAKS = "`TORCH_LOGS=graph_breaks` shows where compiled code falls back to Python."
+FOR_GRAPH_BREAKS = (
+    f"{_GRAPH_BREAKS} Move `.item()`, printing and branches on a tensor's value out of the "
+    "compiled function, or use `torch.where` or `torch.cond`. Then keep it so with "
+    "`fullgraph=True`, which makes a break an error."
+)
 
 
 def _either(options: list[str]) -> str:

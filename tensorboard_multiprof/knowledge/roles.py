@@ -111,12 +111,24 @@ class Role(Enum):
     FRAMEWORK_KERNEL = r"at::native|2at6native", Kind.KERNEL
     TRAINING_KERNEL = r"(?i)backward|[dw]grad|_bwd?_|adam", Kind.KERNEL
 
-    COMPILED_KERNEL = r"^triton_(poi|red|per|tem|for|spl)_", Kind.KERNEL
+    COMPILED_KERNEL = r"^triton_(poi|red|per|tem|for|spl)_", Kind.KERNEL, Kind.OPERATOR
+    """The operator of this name launches the kernel, and has its tensors as inputs."""
     COMPILER_STAGE = r"\(dynamo_timed\)$"
     COMPILATION = r"(compile_inner|entire_frame_compile) \(dynamo_timed\)$"
     COMPILED_REGION = r"^Torch-Compiled Region|^CompiledFunction|^## Call CompiledFxGraph"
     RECOMPILED_REGION = r"^Torch-Compiled Region: \d+/[1-9]"
     """The second number counts how often the function had been compiled before."""
+    BACKWARD_COMPILATION = r"\._backward_impl \(dynamo_timed\)$"
+    """A region's backward graph is compiled when it first runs."""
+    COMPILE_ID_MARK = r"_data: .*compile_id=\S"
+    COMPILED_FRAME = r"^Torch-Compiled Region"
+    """A function as Dynamo rewrote it: its graph and then, after a break, all the rest."""
+    COMPILED_GRAPH = r"^## Call CompiledFxGraph"
+    """Inductor's code. Other backends, and older versions, record no such range."""
+    REGION_PROLOGUE = r"^(Pregraph bytecode|AOTDispatcher Runtime Wrapper Prologue)$"
+    GUARD_CHECK = r"^TorchDynamo Cache Lookup$"
+    COMPILED_CALL = r"_dynamo[/\\]eval_frame\.py\(\d+\): compile_wrapper$", Kind.PYTHON
+    """One call of what the user gave to torch.compile."""
 
     MODULE = r"^nn\.Module: ", Kind.PYTHON, Kind.OPERATOR
     TRAINER_MODULE = r"^\[pl\]\[module\]"

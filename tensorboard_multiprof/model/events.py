@@ -96,11 +96,13 @@ class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     occupancy: float | None = None
     """Estimated, from 0 to 1."""
     size_bytes: int | None = None
-    """Of a copy or a memset."""
+    """Of a copy or a memset. Of an operator: what its compiler expects it to read and write."""
     pageable: bool | None = None
     """Whether a copy has pageable host memory at either end."""
     collective: Collective | None = None
     metrics: tuple[Metric, ...] = ()
+    graph_id: int | None = None
+    """Of the CUDA graph that a kernel was replayed from."""
 
     def arguments(self) -> dict[str, Any]:
         """The fields and metrics that are set, for a profile without an Original to show."""

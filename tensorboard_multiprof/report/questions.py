@@ -24,8 +24,8 @@ as this many rows further down."""
 
 FIRST_SCREENS = {
     "overview": ("overview", "profile_findings", "phases", "idle", "dataloading", "reports"),
-    "operator": ("operators",),
-    "kernel": ("kernels", "runtime", "transfers", "syscalls"),
+    "operator": ("operators", "compiled"),
+    "kernel": ("kernels", "runtime", "transfers", "syscalls", "graphs"),
     "module": ("modules",),
     "memory": ("memory",),
     "distributed": ("distributed",),
@@ -132,6 +132,11 @@ def _kernels(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterat
         yield Question("kernel", "call_stacks", {"kernel": name}, "detail", place)
 
 
+def _graphs(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
+    for place, name in enumerate([] if asked.query else _top_names(answer)):
+        yield Question("kernel", "graphs", {"graph": name}, "detail", place)
+
+
 def _modules(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterator[Question]:
     if asked.query:
         return
@@ -196,6 +201,7 @@ def _compare(asked: Question, answer: Json, known: Mapping[str, Json]) -> Iterat
 _FOLLOWERS = {
     "operators": _operators,
     "kernels": _kernels,
+    "graphs": _graphs,
     "modules": _modules,
     "flame": _flame,
     "memory": _memory,

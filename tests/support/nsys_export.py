@@ -35,7 +35,7 @@ _WORK = "start end deviceId contextId +greenContextId streamId correlationId glo
 _SCHEMA = {
     "CUPTI_ACTIVITY_KIND_KERNEL": f"{_WORK} demangledName shortName +mangledName launchType"
     " cacheConfig registersPerThread gridX gridY gridZ blockX blockY blockZ staticSharedMemory"
-    " dynamicSharedMemory localMemoryPerThread localMemoryTotal gridId graphNodeId",
+    " dynamicSharedMemory localMemoryPerThread localMemoryTotal gridId graphNodeId +graphId",
     "CUPTI_ACTIVITY_KIND_MEMCPY": f"{_WORK} bytes copyKind srcKind dstKind",
     "CUPTI_ACTIVITY_KIND_MEMSET": f"{_WORK} value bytes",
     "+CUPTI_ACTIVITY_KIND_GRAPH_TRACE": f"{_WORK} graphId",

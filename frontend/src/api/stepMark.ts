@@ -15,12 +15,14 @@ type MarkedView = {
  * span runs are given each side's own by their tab.
  */
 const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true> = {
+  compiled: true,
   "critical-path": true,
   dataloading: true,
   distributed: true,
   efficiency: true,
   events: true,
   findings: true,
+  graphs: true,
   idle: true,
   kernels: true,
   operators: true,

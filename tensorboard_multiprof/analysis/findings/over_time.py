@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from tensorboard_multiprof.analysis.compiled.compilations import compilations
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
@@ -109,6 +110,11 @@ def recompilation(timeline: Timeline, *, min_share: float = 0.01) -> Finding | N
     if len(regions):
         latest = timeline.name(regions[events.start[regions].argmax()])
         evidence.append(f"{code(latest)} has been compiled more than once.")
+    again = [c for c in compilations(timeline.profile, steps) if c.recompiled and c.duration_ns]
+    found = max(again, key=lambda each: each.duration_ns or 0, default=None)
+    if found and found.function and found.file:
+        place = code(f"{found.file}:{found.line}")
+        evidence.append(f"The longest recompilation is of {code(found.function)} at {place}.")
     return Finding(
         rule="recompilation",
         fix=["compilation=0"],

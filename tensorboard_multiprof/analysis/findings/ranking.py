@@ -8,6 +8,7 @@ from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.view import Result
 from tensorboard_multiprof.analysis.findings import (
     communication,
+    graph_breaks,
     kernels,
     over_time,
     python_code,
@@ -26,7 +27,7 @@ from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.model import Profile
 
 # Of findings with equal savings, the earlier rule's comes first.
-_RULE_MODULES = (python_code, waiting, communication, transfers, kernels, over_time)
+_RULE_MODULES = (python_code, waiting, communication, transfers, kernels, graph_breaks, over_time)
 
 
 class Findings(Result, kw_only=True):

@@ -28,6 +28,7 @@ from tensorboard_multiprof.analysis.core.timed_rows import (
 )
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.kernels.calls import device_absence, rows_by_name
+from tensorboard_multiprof.analysis.kernels.fused import bandwidths
 from tensorboard_multiprof.analysis.kernels.unattributed import why_no_operator
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.call_filter import calls_within
@@ -37,6 +38,7 @@ from tensorboard_multiprof.analysis.structure.dependencies.critical import (
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.knowledge.compiler_names import fused_operators
 from tensorboard_multiprof.knowledge.kernel_families import Family, family_of, tensor_core_flag
 from tensorboard_multiprof.knowledge.recording_hints import Need
 from tensorboard_multiprof.knowledge.roles import Role
@@ -162,6 +164,10 @@ class KernelRow(TimedRow, kw_only=True):
     """Only where copies are listed too."""
     critical_ns: int | None = None
     """On this worker's critical path."""
+    fused_operators: str | None = None
+    """Those that a compiler made this kernel from, as its name lists them."""
+    bytes_per_second: float | None = None
+    """Of a fused kernel: an estimate of what it reads and writes, over its time."""
 
 
 class Kernels(Result, kw_only=True):
@@ -235,6 +241,8 @@ def _rows_from_events(
     groups = Groups(*keys)
     table = rows_from_events(KernelRow, events, rows, groups, whole_ns)
     _add_launch_delays(table, events, rows, launched_by, groups.index)
+    for row, rate in zip(table, bandwidths(profile, rows, owner, groups), strict=True):
+        row.bytes_per_second = rate
     if parameters.wants_path(events):
         critical = groups.sum(own_path(profile, parameters.step_mark).work_times(events)[rows])
         for row, time in zip(table, critical.tolist(), strict=True):
@@ -317,6 +325,7 @@ def _with_families(
         else:
             row.family = _family(row.name, collectives)
             row.tensor_cores = tensor_core_flag(row.name)
+            row.fused_operators = ", ".join(fused_operators(row.name)) or None
     result.rows = [row for row in result.rows if only in (None, row.family)]
     result.families = _family_rows(every, collectives)
     result.tensor_core_ns = _tensor_core_time(every)

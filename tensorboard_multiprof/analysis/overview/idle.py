@@ -197,6 +197,19 @@ def _longest_gaps(profile: Profile, steps: Steps, gaps: DeviceGaps) -> list[Gap]
     return found
 
 
+def idle_causes(
+    profile: Profile, steps: Steps, devices: list[DeviceGaps], samples: int, whole_ns: int
+) -> list[IdleCause]:
+    """The largest first. Times are divided by `samples`, and are then shares of `whole_ns`."""
+    times = round_parts(_by_cause(profile, steps, devices), samples)
+    rows = [
+        IdleCause(cause=cause, name=label, idle_ns=time, share=time / max(whole_ns, 1))
+        for (cause, label), time in zip(_LABELS.items(), times, strict=True)
+        if time
+    ]
+    return sorted(rows, key=lambda row: -row.idle_ns)
+
+
 def _headline(rows: list[IdleCause], idle_ns: int, duration_ns: int, whole: str) -> str:
     if not rows:
         return "The device never idles."
@@ -218,12 +231,8 @@ def idle(profile: Profile, parameters: StepParameters) -> Idle:
     samples = len(windows) * len(devices)
     duration = round(windows.length / len(windows))
 
-    by_cause = round_parts(_by_cause(profile, steps, devices), samples)
-    rows = [
-        IdleCause(cause=cause, name=label, idle_ns=time, share=time / max(duration, 1))
-        for (cause, label), time in zip(_LABELS.items(), by_cause, strict=True)
-        if time
-    ]
+    rows = idle_causes(profile, steps, devices, samples, duration)
+    idle_ns = sum(row.idle_ns for row in rows)
     calls = host_work(profile, steps, *HOST_CALLS)
     pauses = profiler_pauses(profile)
     by_name = sum(
@@ -233,17 +242,17 @@ def idle(profile: Profile, parameters: StepParameters) -> Idle:
     longest = [gap for gaps in devices for gap in _longest_gaps(profile, steps, gaps)]
     return Idle(
         headline=_headline(
-            rows, sum(by_cause), max(duration, 1), "a step" if len(steps) else span_name(profile)
+            rows, idle_ns, max(duration, 1), "a step" if len(steps) else span_name(profile)
         ),
         basis="step" if len(steps) else "trace",
-        rows=sorted(rows, key=lambda row: -row.idle_ns),
+        rows=rows,
         host_calls=[
             HostCall(name=events.names[name], idle_ns=round(by_name[name] / samples))
             for name in np.argsort(-by_name, kind="stable")[:TOP_CALLS].tolist()
             if by_name[name] > 0
         ],
         gaps=sorted(longest, key=lambda gap: -gap.duration_ns)[:LONGEST_GAPS],
-        idle_ns=sum(by_cause),
+        idle_ns=idle_ns,
         duration_ns=duration,
         warnings=steps.warnings,
     )

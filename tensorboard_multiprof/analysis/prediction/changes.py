@@ -44,6 +44,7 @@ _SETS: dict[str, tuple[str, Callable[[Label], bool] | None]] = {
     "pauses": ("the host's pauses of 1 ms or more between operators", None),
     "stalls": ("host work outside data loading while the device idles for 1 ms or more", None),
     "compilation": ("compiling", None),
+    "graph-breaks": ("entering compiled code again after graph breaks", None),
     "no-tensor-cores": (
         "matrix work without Tensor Cores",
         _kernels(families.could_use_tensor_cores),

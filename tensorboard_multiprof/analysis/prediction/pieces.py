@@ -20,6 +20,7 @@ from tensorboard_multiprof.analysis.core.selection import (
 from tensorboard_multiprof.analysis.modules.tree import module_tree
 from tensorboard_multiprof.analysis.prediction.changes import PATH_KINDS, Label
 from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.compiled_regions import reentries
 from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Work
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS, is_pageable
@@ -114,6 +115,7 @@ def _covers(
         "between-operators": _Cover(gaps),
         "pauses": _Cover(gaps[gaps.end - gaps.start >= STALL_NS]),
         "compilation": _Cover(axis.during(with_role(profile, Role.COMPILER_STAGE))),
+        "graph-breaks": _Cover(reentries(profile, axis)),
         **{name: _inside(profile, graph, axis, _calls_named(profile, name)) for name in targets},
     }
 

@@ -17,14 +17,16 @@ from tensorboard_multiprof.readers.torch.stream import TraceStream
 _SEPARATOR = b"\0"
 _join = _SEPARATOR.join
 _LAUNCH = attrgetter(
-    "grid", "block", "registers", "shared_memory", "blocks_per_sm", "warps_per_sm", "occupancy"
-)
+    "grid", "block", "registers", "shared_memory", "blocks_per_sm", "warps_per_sm", "occupancy",
+    "graph_id",
+)  # fmt: skip
 _COLLECTIVE = attrgetter(
     "collective", "elements_in", "elements_out", "dtype", "group", "group_size", "group_ranks"
 )
 
 # torch rounds occupancy to whole percents, so up to 0.5% of an SM's 2,048 threads shows as 0.
 _THREADS_ROUNDED_AWAY = 10.24
+_MOST_GIGABYTES = 1e6
 
 
 class DetailParser:
@@ -42,7 +44,9 @@ class DetailParser:
     def of_operators(self, arguments: list[Arguments]) -> list[int]:
         return [
             self._operator(
-                _join((shapes, args.input_types, args.input_values, args.call_stack))
+                _join(
+                    (shapes, args.input_types, args.input_values, args.call_stack, args.gigabytes)
+                )
                 + (_collective_key(args) if args.collective else b"")
             )
             if (shapes := args.shapes or args.old_shapes) or args.call_stack or args.collective
@@ -68,19 +72,22 @@ class DetailParser:
         return self.of_transfer(record) if is_transfer else 0
 
     def _parse_operator(self, key: bytes) -> int:
-        shapes, types, values, stack, *collective = key.split(_SEPARATOR)
+        shapes, types, values, stack, gigabytes, *collective = key.split(_SEPARATOR)
+        moved = _real(gigabytes)
         details = Details(
             shapes=self._list_text(shapes),
             input_types=self._list_text(types),
             input_values=self._list_text(values),
             stack=self._stack(stack),
+            size_bytes=round(moved * 1e9) if moved and moved < _MOST_GIGABYTES else None,
             collective=_collective(collective),
         )
         return self._rows[details]
 
     def _parse_kernel(self, key: bytes) -> int:
         texts = key.split(_SEPARATOR)
-        grid, block, registers, shared, blocks_per_sm, warps_per_sm, occupancy, *collective = texts
+        grid, block, registers, shared, blocks_per_sm, warps_per_sm, occupancy, *rest = texts
+        graph_id, *collective = rest
         warps = _real(warps_per_sm)
         details = Details(
             grid=_dimensions(grid),
@@ -91,6 +98,8 @@ class DetailParser:
             occupancy=_occupancy(_real(occupancy), _real(blocks_per_sm), _dimensions(block)),
             collective=_collective(collective),
             metrics=() if warps is None else (Metric("warps per SM", warps),),
+            # A kernel that was launched eagerly has 0.
+            graph_id=_count(graph_id) or None,
         )
         return self._rows[details]
 

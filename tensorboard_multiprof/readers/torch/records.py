@@ -35,6 +35,7 @@ class Arguments(msgspec.Struct, frozen=True, gc=False):
     input_types: Raw = _raw("Input type")
     input_values: Raw = _raw("Concrete Inputs")
     call_stack: Raw = _raw("Call stack")
+    gigabytes: Raw = _raw("kernel_num_gb")
 
     device: Any = None
     registers: Raw = _raw("registers per thread")
@@ -44,6 +45,7 @@ class Arguments(msgspec.Struct, frozen=True, gc=False):
     grid: Raw = ABSENT
     block: Raw = ABSENT
     occupancy: Raw = _raw("est. achieved occupancy %")
+    graph_id: Raw = _raw("graph id")
     copied_bytes: Raw = _raw("bytes")
     size: Raw = ABSENT
     wait_on_stream: Any = -1

@@ -4,11 +4,13 @@ import { Loaded } from "../../components/States";
 import { Table, viewRows, WITHOUT_ROWS } from "../../components/table";
 import { urlState, useUrlChoice } from "../../state/url";
 import { RUNTIME_COLUMNS, SYSTEM_CALL_COLUMNS, TRANSFER_COLUMNS } from "./columns";
+import { GraphsView } from "./GraphsView";
 import { KernelTable } from "./KernelTable";
 
 /** Each is named after the view that lists its rows. */
 const TABLES = [
   { value: "kernels", label: "Kernels" },
+  { value: "graphs", label: "CUDA graphs" },
   { value: "runtime", label: "Runtime calls" },
   { value: "transfers", label: "Transfers" },
   { value: "syscalls", label: "System calls" },
@@ -24,10 +26,13 @@ function Kernels() {
 }
 
 export function KernelTab() {
-  // Few profiles hold system calls, so they are offered only where they exist.
-  const systemCalls = useView("syscalls", WITHOUT_ROWS).data;
-  const offersAll = systemCalls?.absent === null || urlState.value["kernel.view"] === "syscalls";
-  const tables = TABLES.filter(({ value }) => offersAll || value !== "syscalls");
+  // Few profiles hold these, so they are offered only where they exist.
+  const isHeld: Record<string, boolean> = {
+    graphs: useView("graphs", WITHOUT_ROWS).data?.absent === null,
+    syscalls: useView("syscalls", WITHOUT_ROWS).data?.absent === null,
+  };
+  const asked = urlState.value["kernel.view"];
+  const tables = TABLES.filter(({ value }) => value === asked || (isHeld[value] ?? true));
   const [view, setView] = useUrlChoice(
     "kernel.view",
     tables.map(({ value }) => value),
@@ -40,6 +45,8 @@ export function KernelTab() {
       <Segmented label="Table" options={tables} value={view} onChange={setView} />
       {view === "kernels" ? (
         <Kernels />
+      ) : view === "graphs" ? (
+        <GraphsView />
       ) : (
         <div class="panel" key={view}>
           {view === "transfers" ? (

@@ -1,6 +1,6 @@
 import type { FamilyRow, KernelRow, Kernels } from "../../api/types";
 import { useView } from "../../api/useView";
-import { InlineStat } from "../../components/Card";
+import { FactList, InlineStat } from "../../components/Card";
 import { DetailPanel } from "../../components/DetailPanel";
 import { GroupBy } from "../../components/GroupBy";
 import { Note } from "../../components/Note";
@@ -37,11 +37,13 @@ const LAUNCH_COLUMNS = pickColumns(KERNEL_COLUMNS, [
 
 function Launches({ name, groupings }: { name: string; groupings: Grouping[] }) {
   const group_by = (["operator", "launch"] as const).find((one) => groupings.includes(one));
-  const why = useView("kernels", { name, group_by, ...WITHOUT_ROWS }).data?.without_operator;
+  const outline = useView("kernels", { name, group_by, ...WITHOUT_ROWS }).data;
+  const [why, fused] = [outline?.without_operator, outline?.rows[0]?.fused_operators];
   const openOperator = ({ operator }: KernelRow) =>
     operator && openTab({ tab: "operator", state: { open: operator } });
   return (
     <>
+      {fused && <FactList facts={[["Fused operators", fused]]} />}
       {why && <Note {...why} />}
       {group_by && (
         <Table

@@ -34,6 +34,23 @@ const KERNEL_TIMES = timeColumns("kernel", "all kernels");
 /** How many time columns (calls, total, share) come before those that describe a kernel. */
 const TOTALS = 3;
 
+export const FUSED_OPERATORS: Column<{ fused_operators: string | null }> = {
+  key: "fused_operators",
+  label: "Fused operators",
+  kind: "text",
+  width: 170,
+  help: "The operators that torch.compile made this kernel from, as its name lists them.",
+};
+
+const BYTES_PER_SECOND: Column<{ bytes_per_second: number | null }> = {
+  key: "bytes_per_second",
+  label: "Bytes/s",
+  kind: "number",
+  width: 88,
+  render: (row) =>
+    row.bytes_per_second === null ? MISSING : `${formatBytes(row.bytes_per_second)}/s`,
+};
+
 export const KERNEL_COLUMNS: Column<KernelRow>[] = [
   { key: "name", label: "Kernel", kind: "name", width: 310 },
   {
@@ -51,6 +68,11 @@ export const KERNEL_COLUMNS: Column<KernelRow>[] = [
     label: "Critical path",
     kind: "time",
     help: "The part of its total that this worker's whole steps wait on. Making the rest faster gains nothing today.",
+  },
+  FUSED_OPERATORS,
+  {
+    ...BYTES_PER_SECOND,
+    help: "Of a Triton kernel: Inductor's estimate of its traffic, or else each of its tensors once, over its time. It needs input shapes.",
   },
   {
     key: "family",
@@ -107,15 +129,7 @@ export const TRANSFER_COLUMNS: Column<TransferRow>[] = [
   { key: "name", label: "Transfer", kind: "name", width: 230 },
   ...timeColumns("memcpy", "all transfers"),
   { key: "size_bytes", label: "Size", kind: "bytes", width: 76, help: "All that it moved." },
-  {
-    key: "bytes_per_second",
-    label: "Bytes/s",
-    kind: "number",
-    width: 88,
-    help: "The size over the total time.",
-    render: (row) =>
-      row.bytes_per_second === null ? MISSING : `${formatBytes(row.bytes_per_second)}/s`,
-  },
+  { ...BYTES_PER_SECOND, help: "The size over the total time." },
 ];
 
 export const RUNTIME_COLUMNS: Column<TimedRow>[] = [

@@ -9,6 +9,7 @@ import { Table, viewRows, WITHOUT_ROWS } from "../../components/table";
 import { useCriticalColumn } from "../../components/useCriticalColumn";
 import { formatPercent, formatTime } from "../../format/numbers";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
+import { CompiledView } from "./CompiledView";
 import { operatorColumns } from "./columns";
 import { EfficiencyView } from "./EfficiencyView";
 import { type CallFilter, useCallFilter } from "./filter";
@@ -111,19 +112,22 @@ function Times({ filter }: { filter: CallFilter }) {
 const VIEWS = [
   { value: "time", label: "Time" },
   { value: "efficiency", label: "Efficiency" },
+  { value: "compiled", label: "torch.compile" },
 ] as const;
 
 export function OperatorTab() {
-  const [view, setView] = useUrlChoice("operator.view", ["time", "efficiency"]);
+  const [view, setView] = useUrlChoice("operator.view", ["time", "efficiency", "compiled"]);
+  const isCompiled = useView("compiled", WITHOUT_ROWS).data?.absent === null;
+  const views = VIEWS.filter(({ value }) => value !== "compiled" || isCompiled || value === view);
   const { filter, controls } = useCallFilter();
   const View = view === "time" ? Times : EfficiencyView;
   return (
     <>
       <div class="row operator-controls">
-        <Segmented label="View" options={VIEWS} value={view} onChange={setView} />
-        {controls}
+        <Segmented label="View" options={views} value={view} onChange={setView} />
+        {view !== "compiled" && controls}
       </div>
-      {filter ? <View filter={filter} /> : <Progress />}
+      {view === "compiled" ? <CompiledView /> : filter ? <View filter={filter} /> : <Progress />}
     </>
   );
 }

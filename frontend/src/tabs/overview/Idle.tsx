@@ -29,6 +29,14 @@ const CAUSES: Record<IdleCause["cause"], { color: Color; help: string }> = {
   unknown: { color: "other", help: "The trace lacks the next launch, or the work that ran then." },
 };
 
+export const causeBars = (causes: IdleCause[]) =>
+  causes.map(({ cause, name, idle_ns, share }) => ({
+    name,
+    share,
+    help: CAUSES[cause].help,
+    parts: [{ label: name, value: idle_ns, color: CAUSES[cause].color }],
+  }));
+
 const GAP_COLUMNS: Column<Gap>[] = [
   {
     key: "host_activity",
@@ -60,12 +68,6 @@ const GAP_COLUMNS: Column<Gap>[] = [
 
 function Causes({ idle }: { idle: IdleResult }) {
   const per = idle.basis === "step" ? "per step" : "in all";
-  const causes = idle.rows.map(({ cause, name, idle_ns, share }) => ({
-    name,
-    share,
-    help: CAUSES[cause].help,
-    parts: [{ label: name, value: idle_ns, color: CAUSES[cause].color }],
-  }));
   const calls = idle.host_calls.slice(0, SHOWN_CALLS).map(({ name, idle_ns }) => ({
     name,
     parts: [{ label: "Idle", value: idle_ns, color: "host" } as const],
@@ -76,7 +78,7 @@ function Causes({ idle }: { idle: IdleResult }) {
         <h3>
           By cause <span class="muted">{per}</span>
         </h3>
-        <RankedBars items={causes} swatches />
+        <RankedBars items={causeBars(idle.rows)} swatches />
       </div>
       {calls.length > 0 && (
         <div>

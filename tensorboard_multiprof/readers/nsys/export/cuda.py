@@ -35,7 +35,7 @@ class CudaTables:
         self.tables: dict[str, tuple[str, Callable[..., Label | None]]] = {
             "CUPTI_ACTIVITY_KIND_RUNTIME": ("globalTid? nameId eventClass?", self._call),
             "CUPTI_ACTIVITY_KIND_KERNEL": (
-                f"{_STREAM} demangledName {_RESOURCES} {_LAUNCH}",
+                f"{_STREAM} demangledName graphId? {_RESOURCES} {_LAUNCH}",
                 self._kernel,
             ),
             "CUPTI_ACTIVITY_KIND_MEMCPY": (
@@ -69,13 +69,15 @@ class CudaTables:
         device: int,
         stream: int,
         name: int,
+        graph: int,
         registers: int,
         static_bytes: int,
         dynamic_bytes: int,
         local_bytes: int,
         *sizes: int,
     ) -> Label:
-        details = Details()
+        graph_id = graph if graph > 0 else None
+        details = Details(graph_id=graph_id)
         if min(registers, static_bytes, dynamic_bytes, *sizes) >= 0:
             gpu = self._gpus.of(process_of(process), device)
             grid, block, shared_bytes = sizes[:3], sizes[3:], static_bytes + dynamic_bytes
@@ -93,6 +95,7 @@ class CudaTables:
                 blocks_per_sm=blocks / gpu.multiprocessors if gpu.multiprocessors else None,
                 occupancy=gpu.occupancy(blocks, math.prod(block), registers, shared_bytes),
                 metrics=tuple(Metric(k, size, "bytes") for k, size in memory.items() if size >= 0),
+                graph_id=graph_id,
             )
         track = self._gpus.stream(process, device, stream)
         return Label(Kind.KERNEL, "kernel", self._database.string(name), track, details)

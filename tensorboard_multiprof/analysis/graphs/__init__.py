@@ -1,0 +1,1 @@
+"""CUDA graphs: their replays, the gaps between them, and steps that run without them."""
