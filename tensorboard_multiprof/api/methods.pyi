@@ -110,6 +110,28 @@ class ViewMethods:
     def syscalls(self) -> pd.DataFrame:
         """Time per call to the operating system."""
 
+    def graphs(
+        self,
+        *,
+        step_mark: str | None = None,
+        phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
+        step: int | str | None = None,
+        graph: str | None = None,
+    ) -> pd.DataFrame:
+        """Time per CUDA graph, the gaps between replays, and steps that run eagerly.
+
+        step_mark: Name of the range that marks a step; * stands for any text.
+        phase: Only this phase of training.
+        step: Only this step: its name, or the number that ends its name.
+        graph: List the kernels of this graph alone.
+        """
+
+    def compiled(self, *, step_mark: str | None = None) -> pd.DataFrame:
+        """torch.compile's regions, guards, graph breaks and recompilations.
+
+        step_mark: Name of the range that marks a step; * stands for any text.
+        """
+
     def findings(self, *, step_mark: str | None = None) -> pd.DataFrame:
         """What to fix, ranked by how much it would save.
 

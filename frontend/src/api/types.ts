@@ -24,6 +24,10 @@ export interface Views {
     parameters: CompareParameters;
     result: Comparison;
   };
+  compiled: {
+    parameters: StepParameters;
+    result: Compiled;
+  };
   contents: {
     parameters: Parameters;
     result: Contents;
@@ -63,6 +67,10 @@ export interface Views {
   functions: {
     parameters: FunctionParameters;
     result: Functions;
+  };
+  graphs: {
+    parameters: GraphParameters;
+    result: Graphs;
   };
   idle: {
     parameters: StepParameters;
@@ -456,6 +464,74 @@ export interface ChangeRow {
   baseline_shapes: string | null;
   note: string | null;
 }
+export interface StepParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+}
+/**
+ * Counts and times are means per step or, without steps, totals. Compilations are each one.
+ */
+export interface Compiled {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  basis: "step" | "trace";
+  rows: RegionRow[];
+  parts: CompiledPart[];
+  breaks: GraphBreak[];
+  compilations: Compilation[];
+  regions: number | null;
+  graph_breaks: number | null;
+  notes: string[];
+}
+/**
+ * Also a compiled graph that runs outside any region, as backward graphs do.
+ */
+export interface RegionRow {
+  name: string;
+  function: string | null;
+  file: string | null;
+  line: number | null;
+  calls: number;
+  host_ns: number;
+  device_ns: number | null;
+  guard_ns: number | null;
+  longest_event: number;
+}
+export interface CompiledPart {
+  kind: "compiled" | "compiling" | "eager" | "guards" | "other" | "wrappers";
+  name: string;
+  host_ns: number;
+  host_share: number;
+  device_ns: number | null;
+  device_share: number | null;
+}
+/**
+ * It has the name of the region that follows it.
+ */
+export interface GraphBreak {
+  name: string;
+  function: string | null;
+  file: string | null;
+  line: number | null;
+  operator: string | null;
+  calls: number;
+  reentry_ns: number;
+  longest_event: number;
+}
+export interface Compilation {
+  name: string;
+  function: string | null;
+  file: string | null;
+  line: number | null;
+  graph: "backward" | "forward";
+  recompiled: boolean | null;
+  step: string | null;
+  duration_ns: number | null;
+  event: number;
+}
 export interface Contents {
   warnings: Notice[];
   absent: Absence | null;
@@ -515,12 +591,6 @@ export interface CriticalRank {
   name: string;
   profile: string;
   critical_ns: number;
-}
-export interface StepParameters {
-  /**
-   * Name of the range that marks a step; * stands for any text
-   */
-  step_mark?: string | null;
 }
 /**
  * Rows and totals cover the whole recording.
@@ -1012,6 +1082,101 @@ export interface CallRow {
   self_ns: number | null;
   total_ns: number | null;
 }
+export interface GraphParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only this phase of training
+   */
+  phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
+  /**
+   * Only this step: its name, or the number that ends its name
+   */
+  step?: string | null;
+  /**
+   * List the kernels of this graph alone
+   */
+  graph?: string | null;
+}
+/**
+ * Times are totals over all chosen replays and devices, unless they say otherwise.
+ */
+export interface Graphs {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  rows: GraphRow[];
+  kernels: GraphKernel[];
+  fallbacks: Fallback[];
+  gaps: ReplayGaps[];
+  causes: IdleCause[];
+  host_calls: WaitedFor[];
+  replayed_share: number | null;
+}
+/**
+ * A call is a replay, from the start of its first work to the end of its last.
+ */
+export interface GraphRow {
+  name: string;
+  calls: number | null;
+  total_ns: number | null;
+  share: number | null;
+  mean_ns: number | null;
+  median_ns: number | null;
+  min_ns: number | null;
+  max_ns: number | null;
+  stddev_ns: number | null;
+  longest_event: number | null;
+  kernels: number | null;
+  idle_ns: number | null;
+  launch_ns: number | null;
+  step: string | null;
+}
+export interface GraphKernel {
+  name: string;
+  calls: number | null;
+  total_ns: number | null;
+  share: number | null;
+  mean_ns: number | null;
+  median_ns: number | null;
+  min_ns: number | null;
+  max_ns: number | null;
+  stddev_ns: number | null;
+  longest_event: number | null;
+  fused_operators: string | null;
+}
+export interface Fallback {
+  name: string;
+  duration_ns: number;
+  usual_ns: number;
+  launches: number;
+  start_ns: number;
+  link: Link;
+}
+export interface ReplayGaps {
+  name: string;
+  calls: number;
+  total_ns: number;
+  median_ns: number;
+  max_ns: number;
+  eager_ns: number;
+  idle_ns: number;
+  link: Link;
+}
+export interface IdleCause {
+  cause:
+    "blocked" | "dataloader" | "host" | "other" | "profiler" | "queued" | "runtime" | "unknown";
+  name: string;
+  idle_ns: number;
+  share: number;
+}
+export interface WaitedFor {
+  name: string;
+  idle_ns: number;
+  share: number;
+}
 /**
  * Times are means per step and device or, without steps, cover the device's whole span.
  */
@@ -1025,13 +1190,6 @@ export interface Idle {
   gaps: Gap[];
   idle_ns: number | null;
   duration_ns: number | null;
-}
-export interface IdleCause {
-  cause:
-    "blocked" | "dataloader" | "host" | "other" | "profiler" | "queued" | "runtime" | "unknown";
-  name: string;
-  idle_ns: number;
-  share: number;
 }
 export interface HostCall {
   name: string;
@@ -1156,6 +1314,8 @@ export interface KernelRow {
   occupancy: number | null;
   kind: ("graph" | "kernel" | "transfer") | null;
   critical_ns: number | null;
+  fused_operators: string | null;
+  bytes_per_second: number | null;
 }
 export interface TimedRow {
   name: string;
