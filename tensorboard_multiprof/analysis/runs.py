@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Annotated
 
 import msgspec
 
@@ -28,12 +29,32 @@ from tensorboard_multiprof.analysis.findings.ranks import (
     job_findings,
 )
 from tensorboard_multiprof.analysis.memory.ledger import memory_ledgers
+from tensorboard_multiprof.analysis.operators.mfu import (
+    MfuParameters,
+    ModelFlops,
+    PeakTflops,
+    chosen_work,
+    mfu_of,
+)
+from tensorboard_multiprof.analysis.operators.step_work import StepWork
 from tensorboard_multiprof.analysis.structure.device_use import device_use
 from tensorboard_multiprof.analysis.structure.steps import detected_steps
-from tensorboard_multiprof.common.units import counted
+from tensorboard_multiprof.common.units import clip, counted
+from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Notice, Profile
 
 _INCOMPLETE = ("truncated", "events-dropped")
+
+
+class RunsParameters(Parameters, frozen=True, kw_only=True):
+    model_flops: Annotated[
+        list[str],
+        msgspec.Meta(description="For MFU: FLOPs per step and device, as N for all runs or RUN=N"),
+    ] = msgspec.field(default_factory=list)
+    peak_tflops: Annotated[
+        list[str],
+        msgspec.Meta(description="For MFU: the peak in TFLOP/s, as N for all runs or RUN=N"),
+    ] = msgspec.field(default_factory=list)
 
 
 class DevicePeak(msgspec.Struct):
@@ -48,6 +69,7 @@ class RunInput(Recorded, kw_only=True):
     utilization: float | None
     peaks: list[DevicePeak]
     findings: ProfileFindings
+    work: StepWork | None
 
 
 class RunRow(msgspec.Struct, kw_only=True):
@@ -69,6 +91,10 @@ class RunRow(msgspec.Struct, kw_only=True):
     """Which recording the figures are of, and whether its steps are inferred."""
     expected_saving_ns: int | None
     """Of the top finding, by a replay of its own worker."""
+    mfu: float | None
+    """Of the mean step: the mean over the run's profiles."""
+    mfu_basis: str | None
+    """Its FLOPs and peak, or why it is unknown."""
 
 
 class Runs(Result, kw_only=True):
@@ -93,6 +119,7 @@ def run_input(profile: Profile, parameters: Parameters) -> RunInput:
             if len(ledger.time)
         ],
         findings=ProfileFindings(**{f: getattr(own, f) for f in ProfileFindings.__struct_fields__}),
+        work=chosen_work(profile, MfuParameters()),
     )
 
 
@@ -102,7 +129,47 @@ def _about_ranks(recording: Sequence[Span[RunInput]]) -> Iterator[Finding]:
         yield from job_findings(parts, span[0][1].findings)
 
 
-def _row(run: str, parts: Sequence[Part[RunInput]], of_job: Sequence[Finding] | None) -> RunRow:
+def _by_run(
+    name: str, entries: list[str], kind: object, parts: list[Part[RunInput]]
+) -> dict[str, float]:
+    """A run takes the value for itself, else for its job, else for all."""
+    given: dict[str | None, float] = {}
+    for entry in entries:
+        run, is_named, number = entry.rpartition("=")
+        if is_named and not any(run in (part.info.run, part.info.job) for part in parts):
+            raise UsageError(f"{name}: no run is called {clip(run, 200)!r}")
+        try:
+            given[run if is_named else None] = msgspec.convert(float(number), kind)
+        except ValueError as error:
+            raise UsageError(f"{name} cannot be {clip(entry)!r}: {error}") from None
+    return {
+        info.run: value
+        for info in (part.info for part in parts)
+        if (value := given.get(info.run) or given.get(info.job) or given.get(None))
+    }
+
+
+def _mfu(
+    inputs: Sequence[RunInput], model_flops: float | None, peak: float | None
+) -> tuple[float | None, str | None]:
+    """Unknown if it is for any worker, since a pipeline's stages differ."""
+    found = [mfu_of(each.work, model_flops, peak) for each in inputs if each.work]
+    if not found:
+        return None, None
+    if unknown := [basis for mfu, basis in found if mfu is None]:
+        return None, unknown[0].headline
+    first = found[0][1]
+    which = [f"The mean of {len(found):,} profiles. In the first:"] * (len(found) > 1)
+    return fmean(mfu or 0 for mfu, _ in found), " ".join([*which, first.headline, *first.notes])
+
+
+def _row(
+    run: str,
+    parts: Sequence[Part[RunInput]],
+    of_job: Sequence[Finding] | None,
+    model_flops: float | None,
+    peak_tflops: float | None,
+) -> RunRow:
     read = readable(parts)
     read = originals([m for m in read if m[1].origin or m[1].graph_ns is not None] or read)
     recording = newest_recording(read)
@@ -121,6 +188,7 @@ def _row(run: str, parts: Sequence[Part[RunInput]], of_job: Sequence[Finding] | 
     top = max(findings, key=lambda finding: finding.likely_saving_ns or 0, default=None)
     errors = [part.info.error for part in parts if part.value is None]
     more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
+    mfu, mfu_basis = _mfu(inputs, model_flops, peak_tflops)
     return RunRow(
         run=run,
         source=", ".join(sorted({part.info.source for part in parts})),
@@ -135,16 +203,20 @@ def _row(run: str, parts: Sequence[Part[RunInput]], of_job: Sequence[Finding] | 
         error=f"{errors[0]}{more}" if errors else None,
         expected_saving_ns=top.expected_saving_ns if top else None,
         note=" ".join(notes) or None,
+        mfu=mfu,
+        mfu_basis=mfu_basis,
     )
 
 
 @combined_view(
     "runs",
-    "Step time, utilization, peak memory and top finding of every run",
+    "Step time, utilization, MFU, peak memory and top finding of every run",
     part=run_input,
     scope="logdir",
 )
-def runs(parts: list[Part[RunInput]], parameters: Parameters) -> Runs:
+def runs(parts: list[Part[RunInput]], parameters: RunsParameters) -> Runs:
+    flops = _by_run("model_flops", parameters.model_flops, ModelFlops, parts)
+    peaks = _by_run("peak_tflops", parameters.peak_tflops, PeakTflops, parts)
     by_run: dict[str, list[Part[RunInput]]] = defaultdict(list)
     by_job: dict[str | None, list[Part[RunInput]]] = defaultdict(list)
     for part in parts:
@@ -156,7 +228,10 @@ def runs(parts: list[Part[RunInput]], parameters: Parameters) -> Runs:
         for job, members in by_job.items()
         if job
     }
-    rows = [_row(run, each, of_jobs.get(each[0].info.job or "")) for run, each in by_run.items()]
+    rows = [
+        _row(run, each, of_jobs.get(each[0].info.job or ""), flops.get(run), peaks.get(run))
+        for run, each in by_run.items()
+    ]
     result = Runs(rows=rows)
     if unread := sum(part.value is None for part in parts):
         message = f"The table of runs leaves out {counted(unread, 'unreadable profile')}."

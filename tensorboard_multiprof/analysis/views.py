@@ -12,6 +12,7 @@ _MODULES = {
     "phases": "overview.phases",
     "operators": "operators.table",
     "efficiency": "operators.roofline",
+    "mfu": "operators.mfu",
     "kernels": "kernels.table",
     "runtime": "kernels.calls",
     "transfers": "kernels.calls",

@@ -82,6 +82,23 @@ def _idle(result: Result) -> Iterator[Block]:
     yield DisplayTable("Longest gaps", result["gaps"])
 
 
+def _efficiency(result: Result) -> Iterator[Block]:
+    if basis := result["mfu_basis"]:
+        yield Paragraph(basis["headline"], strong=result["mfu"] is not None)
+        flags = " and ".join(f"--{need.replace('_', '-')}" for need in basis["needs"])
+        if sentences := basis["notes"] + [f"Pass {flags}."] * bool(flags):
+            yield Paragraph(" ".join(sentences))
+    yield from _every_table(result)
+
+
+def _runs(result: Result) -> Iterator[Block]:
+    rows = result["rows"]
+    yield DisplayTable(None, [{**row, "mfu_basis": None} for row in rows])
+    # A job on a CPU has no peak, which is not worth a line.
+    on_device = (row for row in rows if row["mfu"] or (row["mfu_basis"] and row["utilization"]))
+    yield from (Paragraph(f"{row['run']}: {row['mfu_basis']}") for row in on_device)
+
+
 def _kernels(result: Result) -> Iterator[Block]:
     """Under filtered rows, a bare "Total" would read as their sum."""
     yield from _every_table({"all_kernels_ns": result["total_ns"], **result, "total_ns": None})
@@ -166,6 +183,8 @@ _LAYOUTS = {
     "overview": _overview,
     "findings": _findings,
     "idle": _idle,
+    "efficiency": _efficiency,
+    "runs": _runs,
     "kernels": _kernels,
     "graphs": _graphs,
     "compiled": _compiled,

@@ -20,6 +20,7 @@ _HEADINGS = {
     "algorithm_bytes_per_second": "Algorithm bandwidth",
     "bus_bytes_per_second": "Bus bandwidth",
     "flops": "FLOPs",
+    "mfu": "MFU",
     "tflops": "TFLOP/s",
     "tensor_cores": "Tensor Cores",
     "tensor_core": "On Tensor Cores",
@@ -57,7 +58,7 @@ def is_duration(column: str) -> bool:
 
 
 def is_share(column: str) -> bool:
-    return column.endswith(("share", "occupancy", "utilization"))
+    return column.endswith(("share", "occupancy", "utilization", "mfu"))
 
 
 def heading(column: str) -> str:

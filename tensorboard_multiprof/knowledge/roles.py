@@ -44,6 +44,8 @@ class Role(Enum):
         r"(?i)^(:|## )?(forward|fwd)([ _]?pass)?( ##)?$"
         r"|\[Strategy\]\w+\.(training|validation|test|predict)_step$"
     )
+    FORWARD_LAYER = r"^aten::(linear|conv[123]d|scaled_dot_product_attention)$"
+    """Autograd's own formulas call none of these, so in a backward pass they are recomputed."""
     CALLBACK = r"^\[pl\]\[profile\](\[Callback\]|.*\.(on_\w+|configure_gradient_clipping)$)"
     BACKWARD_NODE = r"^autograd::engine::evaluate_function"
     """It runs one backward operator, and adds that operator's results to the gradients."""

@@ -23,7 +23,7 @@ _VARIANT_PLACE = 12
 as this many rows further down."""
 
 FIRST_SCREENS = {
-    "overview": ("overview", "profile_findings", "phases", "idle", "dataloading", "reports"),
+    "overview": ("overview", "profile_findings", "phases", "idle", "dataloading", "reports", "mfu"),
     "operator": ("operators", "compiled"),
     "kernel": ("kernels", "runtime", "transfers", "syscalls", "graphs"),
     "module": ("modules",),

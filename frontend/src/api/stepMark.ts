@@ -25,6 +25,7 @@ const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true
   graphs: true,
   idle: true,
   kernels: true,
+  mfu: true,
   operators: true,
   overview: true,
   phases: true,

@@ -7,7 +7,7 @@ import { type Changes, navigate, urlState } from "./url";
 const OPEN = "step_mark";
 
 /** The first rank of its job, or else the profile itself. */
-function owner(info: ProfileInfo): string {
+export function owner(info: ProfileInfo): string {
   const ranks = profiles.value.filter(
     (other) => isSameRecording(other, info) && other.rank !== null,
   );

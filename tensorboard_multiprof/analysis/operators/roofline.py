@@ -19,7 +19,8 @@ from tensorboard_multiprof.analysis.operators.flops import (
     tflops,
 )
 from tensorboard_multiprof.analysis.operators.matrix_calls import only_launches_timed
-from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, calls_within
+from tensorboard_multiprof.analysis.operators.mfu import MfuBasis, MfuParameters, step_mfu
+from tensorboard_multiprof.analysis.structure.call_filter import calls_within
 from tensorboard_multiprof.analysis.structure.device_use import used_devices
 from tensorboard_multiprof.common.units import clip, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.flops.peaks import Gpu, known_gpu
@@ -29,15 +30,11 @@ from tensorboard_multiprof.model import Notice, Profile
 _MAX_NAMED = 8
 
 
-class EfficiencyParameters(CallFilter, frozen=True, kw_only=True):
+class EfficiencyParameters(MfuParameters, frozen=True, kw_only=True):
     group_by: Annotated[
         Literal["shape", "name"],
         msgspec.Meta(description="A row for each name and input shapes, or for each name"),
     ] = "shape"
-    peak_tflops: Annotated[
-        Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)] | None,
-        msgspec.Meta(description="The device's peak in TFLOP/s, for every precision"),
-    ] = None
     peak_bandwidth: Annotated[
         Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)] | None,
         msgspec.Meta(description="The peak of the device's memory in GB/s"),
@@ -78,6 +75,9 @@ class Efficiency(Result, kw_only=True):
     """The model whose datasheet gives the peaks that the user did not."""
     roofs: list[Roof] = msgspec.field(default_factory=list)
     peak_bytes_per_second: float | None = None
+    mfu: float | None = None
+    """The FLOPs of a step over its whole time and the device's peak."""
+    mfu_basis: MfuBasis | None = None
 
 
 def _rows(measured: list[CallGroup], by_shape: bool) -> list[EfficiencyRow]:
@@ -149,12 +149,12 @@ def _headline(result: Efficiency, device_ns: int | None) -> str:
     )
     spent = f"{format_duration(time)} of {result.basis} time"
     if device_ns:
-        spent += f" ({format_share(time / device_ns)} of all)"
-    sentence = f"Counted matrix work takes {spent} at {speed}"
+        spent += f" ({format_share(time / device_ns)} of the trace's)"
+    sentence = f"Counted matrix work takes {spent}. In that time alone it runs at {speed}"
     if any(row.roof_share is None for row in result.rows):
         return f"{sentence}."
     at_roof = sum(row.time_ns * (row.roof_share or 0) for row in result.rows)
-    return f"{sentence}, {format_share(at_roof / time)} of what the peaks allow."
+    return f"{sentence}, {format_share(at_roof / time)} of its roofline."
 
 
 def _without_rule(measured: Measured) -> str:
@@ -184,8 +184,7 @@ def _absence(profile: Profile, measured: Measured, is_filtered: bool) -> Absence
     return lacking(profile, "operators", reason)
 
 
-@view("efficiency", "TFLOP/s and bandwidth of matrix products, convolutions and attention")
-def efficiency(profile: Profile, parameters: EfficiencyParameters) -> Efficiency:
+def _rates(profile: Profile, parameters: EfficiencyParameters) -> Efficiency:
     chosen = calls_within(profile, parameters)
     if profile.summaries.graph is not None:
         measured = measure_graph(profile.summaries.graph)
@@ -219,4 +218,15 @@ def efficiency(profile: Profile, parameters: EfficiencyParameters) -> Efficiency
             "of that, so its true rate may be half of the one shown."
         )
         result.warnings.append(Notice("causal-attention", message))
+    return result
+
+
+@view("efficiency", "MFU, and TFLOP/s and bandwidth of matrix products, convolutions and attention")
+def efficiency(profile: Profile, parameters: EfficiencyParameters) -> Efficiency:
+    result, of_step = _rates(profile, parameters), step_mfu(profile, parameters)
+    result.mfu, result.mfu_basis = of_step.mfu, of_step.mfu_basis
+    result.warnings += of_step.warnings
+    if of_step.absent and parameters.model_flops:
+        message = f"The model's FLOPs are not used. {of_step.absent.reason}"
+        result.warnings.append(Notice("flops-unknown", message))
     return result

@@ -5,8 +5,10 @@ import { DistinctName } from "../../components/DistinctName";
 import { Prose } from "../../components/Prose";
 import { Message } from "../../components/States";
 import { TabLink } from "../../components/TabLink";
+import { tip } from "../../components/Tooltip";
 import { type Column, Table, viewRows } from "../../components/table";
-import { formatBytes, MISSING, plural } from "../../format/numbers";
+import { formatBytes, formatPercent, MISSING, plural } from "../../format/numbers";
+import { type Figure, givenFigures } from "../../state/figures";
 import { profilesOf } from "../../state/marks";
 import { closest, profileList, profiles } from "../../state/profiles";
 import { navigate } from "../../state/url";
@@ -74,6 +76,14 @@ function runColumns({ baseline, candidate }: Pair): Column<RunRow>[] {
       help: "The share of step time in which the device works: the mean over the run's profiles.",
     },
     {
+      key: "mfu",
+      label: "MFU",
+      kind: "share",
+      help: "The mean step's FLOPs over its time and the device's peak. A run's Overview takes both.",
+      render: ({ mfu, mfu_basis }) => <span {...tip(mfu_basis)}>{formatPercent(mfu)}</span>,
+    },
+    { key: "mfu_basis", label: "Basis of MFU", kind: "text", hidden: true },
+    {
       key: "peak_bytes",
       label: "Peak memory",
       kind: "bytes",
@@ -110,6 +120,16 @@ function asRuns({ baseline, candidate }: Pair): Pair {
   return { baseline: baseline && widen(baseline), candidate: widen(candidate) };
 }
 
+/** What the reader gave on the Overview of each run's newest recording, which the table shows. */
+function givenByRun(figure: Figure): string[] | undefined {
+  const newest = new Set(profileList.value?.newest);
+  const entries = profiles.value.flatMap((info) => {
+    const value = newest.has(info.id) && givenFigures(info, false)[figure];
+    return value ? [`${info.run}=${value}`] : [];
+  });
+  return entries.length ? entries : undefined;
+}
+
 export function AllRuns(pair: Pair) {
   const [asked, setAsked] = useState(false);
   const all = profiles.value;
@@ -138,7 +158,11 @@ export function AllRuns(pair: Pair) {
       <Table
         label="Runs"
         id="compare.runs"
-        source={viewRows("runs", { profile: undefined })}
+        source={viewRows("runs", {
+          profile: undefined,
+          model_flops: givenByRun("model_flops"),
+          peak_tflops: givenByRun("peak_tflops"),
+        })}
         columns={runColumns(pair)}
         toolbar={
           <>

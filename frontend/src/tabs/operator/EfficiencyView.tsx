@@ -6,6 +6,8 @@ import { GroupBy } from "../../components/GroupBy";
 import { Loaded } from "../../components/States";
 import { Table, viewRows } from "../../components/table";
 import { formatCount } from "../../format/numbers";
+import { givenFigures } from "../../state/figures";
+import { currentProfile } from "../../state/profiles";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { efficiencyColumns } from "./efficiencyColumns";
 import type { CallFilter } from "./filter";
@@ -48,7 +50,9 @@ function peakNote({ gpu, roofs, peak_bytes_per_second }: Efficiency, typed: bool
 export function EfficiencyView({ filter }: { filter: CallFilter }) {
   const [group_by, setGrouping] = useUrlChoice("operator.rates", GROUPINGS);
   const [compute, memory] = [usePeak("peak_tflops"), usePeak("peak_bandwidth")];
-  const query = { ...filter, group_by, peak_tflops: compute.value, peak_bandwidth: memory.value };
+  const given = givenFigures(currentProfile.value);
+  const peaks = { peak_tflops: compute.value ?? given.peak_tflops, peak_bandwidth: memory.value };
+  const query = { ...filter, group_by, ...given, ...peaks };
   const open = ({ name, shapes }: EfficiencyRow) =>
     navigate({ "operator.view": null, "operator.open": name, "operator.shapes": shapes });
   return (
@@ -57,7 +61,7 @@ export function EfficiencyView({ filter }: { filter: CallFilter }) {
         <>
           <Card
             title="Roofline"
-            note={peakNote(result, !!(compute.value ?? memory.value))}
+            note={peakNote(result, !!(peaks.peak_tflops ?? memory.value))}
             actions={
               !transport.frozen && (
                 <>
@@ -68,7 +72,7 @@ export function EfficiencyView({ filter }: { filter: CallFilter }) {
             }
           >
             <p class="operator-summary">
-              {result.headline}{" "}
+              {result.headline} {result.mfu !== null && result.mfu_basis?.headline}{" "}
               {result.page.total > MAX_POINTS && (
                 <span class="muted">
                   The plot holds the {formatCount(MAX_POINTS)} longest rows.

@@ -1,6 +1,7 @@
 import type { DeviceUse, GraphTimes, Overview } from "../../api/types";
 import { StatTile, Tiles } from "../../components/Card";
 import { formatPercent, formatTime, plural } from "../../format/numbers";
+import { MfuTile } from "./Mfu";
 import type { SectionProps } from "./section";
 
 function StepTiles({
@@ -116,7 +117,7 @@ function GraphTiles({ graph }: { graph: GraphTimes }) {
   );
 }
 
-export function Headline({ overview }: SectionProps) {
+export function Headline({ overview, profile }: SectionProps) {
   const { headline, device, graph, steps } = overview;
   return (
     <>
@@ -124,6 +125,7 @@ export function Headline({ overview }: SectionProps) {
       <Tiles>
         <StepTiles overview={overview} />
         {device && <DeviceTiles device={device} hasSteps={steps.length > 0} />}
+        <MfuTile overview={overview} profile={profile} />
         {graph && <GraphTiles graph={graph} />}
       </Tiles>
     </>

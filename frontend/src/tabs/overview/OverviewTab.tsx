@@ -8,6 +8,7 @@ import { Findings } from "./Findings";
 import { GraphFunctions } from "./GraphFunctions";
 import { Headline } from "./Headline";
 import { Idle } from "./Idle";
+import { Mfu } from "./Mfu";
 import { OtherReports } from "./OtherReports";
 import { Phases } from "./Phases";
 import { StepBreakdown } from "./StepBreakdown";
@@ -23,6 +24,7 @@ const SECTIONS: readonly ComponentType<SectionProps>[] = [
   StepBreakdown,
   GraphFunctions,
   TopRows,
+  Mfu,
   Phases,
   Idle,
   DataLoading,
