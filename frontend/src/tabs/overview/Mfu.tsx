@@ -49,11 +49,7 @@ function Field({ figure, label, example, profile, basis }: FieldProps) {
           onChange={(event) => setText(event.currentTarget.value.trim())}
         />
       </span>
-      {isWrong && (
-        <span role="alert">
-          Not used. Give a number such as {example}.
-        </span>
-      )}
+      {isWrong && <span role="alert">Not used. Give a number such as {example}.</span>}
     </label>
   );
 }
