@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,7 +51,9 @@ def _list(values: Iterable[str | int | None]) -> str:
 def _connect(**settings: str | int) -> duckdb.DuckDBPyConnection:
     threads = min(usable_cores(), _MAX_THREADS)
     database = duckdb.connect(config={**_OFFLINE, "threads": threads, **settings})
-    database.execute("SET enable_progress_bar = false")
+    # In a notebook without ipywidgets the bar is off already, and DuckDB refuses to set it.
+    with suppress(duckdb.InvalidInputException):
+        database.execute("SET enable_progress_bar = false")
     return database
 
 
