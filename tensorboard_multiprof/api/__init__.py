@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast, get_args, get_type_hints
 
 import msgspec
@@ -13,12 +13,13 @@ import msgspec
 from tensorboard_multiprof.analysis.core.links import Link
 from tensorboard_multiprof.analysis.core.view import Parameters, View
 from tensorboard_multiprof.analysis.query.events import EventParameters, chosen_events, records
+from tensorboard_multiprof.analysis.stacks.folded import StackRow, stack_rows
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.api.methods import ViewMethods
 from tensorboard_multiprof.engine import Workspace, parse_parameters
 from tensorboard_multiprof.engine.choice import choose_profile
 from tensorboard_multiprof.engine.sides import choose_side
-from tensorboard_multiprof.errors import ProfileWarning, UsageError
+from tensorboard_multiprof.errors import MultiprofError, ProfileWarning, UsageError
 from tensorboard_multiprof.model import Notice, ProfileInfo
 
 if TYPE_CHECKING:
@@ -57,8 +58,11 @@ def _typed_frame(rows: Sequence[dict[str, Any]], row_type: msgspec.inspect.Type)
 
 
 def _result_frame(view: View, result: dict[str, Any]) -> pd.DataFrame:
-    (row_type,) = get_args(get_type_hints(view.result)[view.table])
-    frame = _typed_frame(result.pop(view.table), msgspec.inspect.type_info(row_type))
+    from tensorboard_multiprof.api.display import ResultFrame
+
+    tables = {"rows": list[StackRow]} if view.name == "stacks" else get_type_hints(view.result)
+    (row_type,) = get_args(tables[view.table])
+    frame = ResultFrame(_typed_frame(result.pop(view.table), msgspec.inspect.type_info(row_type)))
     frame.attrs.update(result.items())
     return frame
 
@@ -87,8 +91,26 @@ class LoadedProfile(ViewMethods):
     def __repr__(self) -> str:
         return f"<{self.source} profile {self.id}: {self.run}, {self.worker}, span {self.span}>"
 
+    def _repr_html_(self) -> str:
+        """In a notebook: the headline, the findings and the warnings."""
+        from tensorboard_multiprof.api.display import profile_html
+
+        def answer(name: str) -> dict[str, Any]:
+            text = self._workspace.answer(VIEWS[name], VIEWS[name].parameters(), self.id)
+            return msgspec.json.decode(text, type=dict[str, Any])
+
+        name = self.worker if self.run == "." else f"{self.run}/{self.worker}"
+        title = f"{name} · span {self.span} · {self.source}"
+        try:
+            overview, findings = answer("overview"), answer("findings")
+        except MultiprofError as error:  # The file may have changed since it was loaded.
+            overview, findings = {"headline": str(error)}, {"rows": [], "assumptions": []}
+        notices = [*self.warnings, *findings.get("warnings", [])]
+        return profile_html(title, overview, findings, notices)
+
     def result(self, command: str, **parameters: Any) -> dict[str, Any]:
         """What the command prints with `--format json`."""
+        command = command.replace("_", "-")
         if command not in _COMMANDS:
             raise UsageError(f"no command is named {command!r}; there are: {', '.join(_COMMANDS)}")
         if command == "events":
@@ -107,6 +129,8 @@ class LoadedProfile(ViewMethods):
         answer = self._workspace.answer(view, _parameters(view, values), self.id)
         result: dict[str, Any] = msgspec.json.decode(answer)
         self._warn(result["warnings"])
+        if view.name == "stacks":
+            result["rows"] = stack_rows(result.pop("text"))
         return result
 
     def _warn(self, notices: Sequence[dict[str, str]]) -> None:
@@ -189,8 +213,25 @@ def compare(
         return _answered(view, answer, before, after)
 
 
-def runs(path: PathLike, *, cache_dir: PathLike | None = None) -> pd.DataFrame:
-    """Step time, utilization, peak memory and top finding of each run under a path."""
+def _by_run(given: float | Mapping[str, float] | None) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{run}={value}" for run, value in given.items()]
+    return [] if given is None else [str(given)]
+
+
+def runs(
+    path: PathLike,
+    *,
+    model_flops: float | Mapping[str, float] | None = None,
+    peak_tflops: float | Mapping[str, float] | None = None,
+    cache_dir: PathLike | None = None,
+) -> pd.DataFrame:
+    """Step time, utilization, MFU, peak memory and top finding of each run under a path.
+
+    For MFU, `model_flops` per step and device and `peak_tflops` are for all runs, or by run.
+    """
     view = VIEWS["runs"]
+    values = {"model_flops": _by_run(model_flops), "peak_tflops": _by_run(peak_tflops)}
     with Workspace(path, cache_dir) as workspace:
-        return _answered(view, workspace.answer(view, view.parameters(), None), workspace)
+        answer = workspace.answer(view, parse_parameters(view, values), None)
+        return _answered(view, answer, workspace)

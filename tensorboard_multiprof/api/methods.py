@@ -34,5 +34,6 @@ def _add_method(view: View) -> None:
 
 
 for _view in VIEWS.values():
-    if _view.command and getattr(_view, "scope", "run") == "run":
+    # The command `stacks` is written by hand, since it prints text.
+    if (_view.command or _view.name == "stacks") and getattr(_view, "scope", "run") == "run":
         _add_method(_view)

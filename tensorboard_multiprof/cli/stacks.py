@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from operator import itemgetter
 
+from tensorboard_multiprof.analysis.stacks.folded import stack_rows
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.cli import options
 from tensorboard_multiprof.cli.base import Command
@@ -28,9 +28,7 @@ def _stacks(arguments: argparse.Namespace) -> None:
     text = result.pop("text")
     title = f"Stacks of {result['over']}, by {result['weight']} time"
     if arguments.format != "table":
-        lines = (line.rpartition(" ") for line in text.splitlines())
-        rows = [{"stack": stack, "self_ns": int(time)} for stack, _, time in lines]
-        rows.sort(key=itemgetter("self_ns"), reverse=True)
+        rows = stack_rows(text)
         print_result({**result, "rows": rows}, arguments.format, [DisplayTable(title, rows)])
     elif absent := result["absent"]:
         # Not an empty success: the output usually goes to a program that would draw nothing.

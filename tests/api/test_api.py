@@ -76,6 +76,15 @@ def test_a_step_is_a_name_or_a_number(trace):
         profile.kernels(step=6)
 
 
+def test_stacks_are_rows_with_the_command_s_numbers(trace):
+    profile = multiprof.load(trace)
+    frame = profile.stacks(over="operators", weight="host")
+    result = result_of("stacks", trace, "--over", "operators", "--weight", "host")
+    assert frame.to_dict("records") == result["rows"] != []
+    assert profile.result("stacks", over="operators", weight="host") == result
+    assert list(profile.stacks(over="python").columns) == ["stack", "self_ns"]
+
+
 def test_every_reading_command_is_a_method_with_its_flags(trace):
     profile = multiprof.load(trace)
     for name, view in VIEWS.items():
@@ -96,6 +105,9 @@ def test_mypy_rejects_what_is_misspelt(tmp_path):
         "profile = multiprof.load('logs')",
         "profile.operators(group_by='shape').nlargest(5, 'host_self_ns')",
         "profile.kernels(step=6)",
+        "profile.stacks(over='modules').nlargest(5, 'self_ns')",
+        "profile.whatif(change=['host=0.5', 'no-syncs']).attrs['predicted_ns']",
+        "multiprof.runs('logs', model_flops={'before': 1e12})",
     ]
     wrong = [
         "multiprof.laod('logs')",
@@ -103,6 +115,8 @@ def test_mypy_rejects_what_is_misspelt(tmp_path):
         "profile.operators(groupby='shape')",
         "profile.operators(group_by='colour')",
         "profile.kernels(step=1.5)",
+        "profile.stacks(weight='colour')",
+        "multiprof.compare('a', 'b', group_by='colour')",
     ]
     script = tmp_path / "script.py"
     script.write_text("\n".join(right + wrong))

@@ -25,3 +25,9 @@ def test_no_verdict_is_a_warning_and_bad_input_an_error():
     assert issued[0].filename == __file__
     with pytest.raises(multiprof.MultiprofError, match="candidate=ID"):
         multiprof.compare(BEFORE, RECORDED)
+
+
+def test_runs_take_flops_and_peaks_for_all_or_by_run():
+    [row] = result_of("runs", AFTER, "--model-flops", "1e6", "--peak-tflops", "2")["rows"]
+    frame = multiprof.runs(AFTER, model_flops={".": 1e6}, peak_tflops=2)
+    assert frame["mfu"].tolist() == [row["mfu"]] and row["mfu"] > 0

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from operator import itemgetter
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
@@ -28,6 +31,18 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 class FoldedStacks(StackResult, kw_only=True):
     text: str = ""
     """A line for each stack: its names from the root, joined by `;`, and its self time in ns."""
+
+
+class StackRow(msgspec.Struct):
+    stack: str
+    self_ns: int
+
+
+def stack_rows(text: str) -> list[dict[str, Any]]:
+    """The lines of folded text with the fields of StackRow, the longest first."""
+    lines = (line.rpartition(" ") for line in text.splitlines())
+    rows = [{"stack": stack, "self_ns": int(time)} for stack, _, time in lines]
+    return sorted(rows, key=itemgetter("self_ns"), reverse=True)
 
 
 def _within_budget(stacks: WeightedTree, names: list[str]) -> Flags:
