@@ -43,17 +43,19 @@ class ViewMethods:
         step_mark: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
-        group_by: Literal["shape", "name"] = "shape",
+        model_flops: float | None = None,
         peak_tflops: float | None = None,
+        group_by: Literal["shape", "name"] = "shape",
         peak_bandwidth: float | None = None,
     ) -> pd.DataFrame:
-        """TFLOP/s and bandwidth of matrix products, convolutions and attention.
+        """MFU, and TFLOP/s and bandwidth of matrix products, convolutions and attention.
 
         step_mark: Name of the range that marks a step; * stands for any text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
-        group_by: A row for each name and input shapes, or for each name.
+        model_flops: For MFU: the model's FLOPs per step and device, such as 4.2e13.
         peak_tflops: The device's peak in TFLOP/s, for every precision.
+        group_by: A row for each name and input shapes, or for each name.
         peak_bandwidth: The peak of the device's memory in GB/s.
         """
 
@@ -224,6 +226,21 @@ class ViewMethods:
         offset: None.
         offset: Rows to pass over.
         limit: At most this many rows.
+        """
+
+    def stacks(
+        self,
+        *,
+        over: Literal["python", "operators", "modules"] | None = None,
+        weight: Literal["device", "host", "functions"] | None = None,
+        merge_numbered: bool = False,
+    ) -> pd.DataFrame:
+        """Folded stacks, for flamegraph.pl or speedscope.
+
+        over: What stacks are made of (default: the first that was recorded).
+        weight: Device time, host time, or the time of a graph's functions (default: the first that
+            was recorded).
+        merge_numbered: Merge modules whose names differ only by a number.
         """
 
     def functions(self, *, function: str | None = None) -> pd.DataFrame:

@@ -88,6 +88,10 @@ export interface Views {
     parameters: CurveParameters;
     result: MemoryCurve;
   };
+  mfu: {
+    parameters: MfuParameters;
+    result: Mfu;
+  };
   modules: {
     parameters: ModuleParameters;
     result: Modules;
@@ -113,7 +117,7 @@ export interface Views {
     result: Reports;
   };
   runs: {
-    parameters: Parameters;
+    parameters: RunsParameters;
     result: Runs;
   };
   runtime: {
@@ -767,13 +771,17 @@ export interface EfficiencyParameters {
    */
   step?: string | null;
   /**
-   * A row for each name and input shapes, or for each name
+   * For MFU: the model's FLOPs per step and device, such as 4.2e13
    */
-  group_by?: "name" | "shape";
+  model_flops?: number | null;
   /**
    * The device's peak in TFLOP/s, for every precision
    */
   peak_tflops?: number | null;
+  /**
+   * A row for each name and input shapes, or for each name
+   */
+  group_by?: "name" | "shape";
   /**
    * The peak of the device's memory in GB/s
    */
@@ -788,6 +796,8 @@ export interface Efficiency {
   gpu: string | null;
   roofs: Roof[];
   peak_bytes_per_second: number | null;
+  mfu: number | null;
+  mfu_basis: MfuBasis | null;
 }
 export interface EfficiencyRow {
   name: string;
@@ -808,6 +818,18 @@ export interface EfficiencyRow {
 export interface Roof {
   precision: ("bf16" | "fp16" | "fp32" | "fp64" | "fp8" | "int8" | "tf32") | null;
   tflops: number;
+}
+export interface MfuBasis {
+  headline: string;
+  notes: string[];
+  needs: ("model_flops" | "peak_tflops" | "step_mark")[];
+  flops: number | null;
+  flops_given: boolean;
+  time_ns: number;
+  steps: number;
+  counted_share: number | null;
+  peak_tflops: number | null;
+  precision: ("bf16" | "fp16" | "fp32" | "fp64" | "fp8" | "int8" | "tf32") | null;
 }
 export interface EventParameters {
   /**
@@ -1459,6 +1481,34 @@ export interface StepStart {
   name: string;
   time_ns: number;
 }
+export interface MfuParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only this phase of training
+   */
+  phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
+  /**
+   * Only this step: its name, or the number that ends its name
+   */
+  step?: string | null;
+  /**
+   * For MFU: the model's FLOPs per step and device, such as 4.2e13
+   */
+  model_flops?: number | null;
+  /**
+   * The device's peak in TFLOP/s, for every precision
+   */
+  peak_tflops?: number | null;
+}
+export interface Mfu {
+  warnings: Notice[];
+  absent: Absence | null;
+  mfu: number | null;
+  mfu_basis: MfuBasis | null;
+}
 export interface ModuleParameters {
   /**
    * A row for each place in the tree, or each class
@@ -1774,6 +1824,16 @@ export interface ReportValue {
   number: number | null;
   text: string | null;
 }
+export interface RunsParameters {
+  /**
+   * For MFU: FLOPs per step and device, as N for all runs or RUN=N
+   */
+  model_flops?: string[];
+  /**
+   * For MFU: the peak in TFLOP/s, as N for all runs or RUN=N
+   */
+  peak_tflops?: string[];
+}
 export interface Runs {
   warnings: Notice[];
   absent: Absence | null;
@@ -1793,6 +1853,8 @@ export interface RunRow {
   error: string | null;
   note: string | null;
   expected_saving_ns: number | null;
+  mfu: number | null;
+  mfu_basis: string | null;
 }
 export interface Calls {
   warnings: Notice[];
