@@ -90,7 +90,9 @@ class Service:
             self._catalogue.rescan(timeout=timeout)
         has_scanned, listing = self._catalogue.has_scanned, self._catalogue.listing
         is_empty = not listing.has_files and not listing.root_problems
-        return bool(listing.profiles) or is_empty or not has_scanned
+        # The files may be a broken plug-in's, and only the page can say so.
+        has_failure = any(warning.code == "plugin-failed" for warning in listing.warnings)
+        return bool(listing.profiles) or is_empty or has_failure or not has_scanned
 
     def profiles(self, *, refresh: bool = False, timeout: float) -> ProfileList:
         """A refresh also gives another try to the profiles whose worker died."""

@@ -4,10 +4,12 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from tensorboard_multiprof.engine.service import Service
 from tensorboard_multiprof.readers import plugins
 from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.discovery import Root, Scanner
@@ -135,6 +137,15 @@ def test_an_unusable_plugin_is_named_every_time_and_the_rest_works(site, logdir,
         assert NAMED in warning["message"] and cause in warning["message"]
     outcome = multiprof("overview", logdir / "job.spans")
     assert outcome.status == 2 and cause in outcome.errors
+
+
+@pytest.mark.slow
+def test_the_tab_is_offered_to_say_why_a_plugins_files_are_missing(site, tmp_path):
+    write_plugin(site, "import absent")
+    (tmp_path / "job.spans").write_text(SPANS)
+    with closing(Service([Root(str(tmp_path))])) as service:
+        assert NAMED in service.profiles(timeout=120).warnings[0].message
+        assert service.is_active(timeout=120)
 
 
 def test_a_plugin_works_once_its_dependency_is_installed(site, logdir):
