@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import cluster, nsys, prediction, reading, recording, server, timeline
+from benchmarks import cluster, nsys, prediction, querying, reading, recording, server, timeline
 from benchmarks.bench import Bench, Row
 from benchmarks.measure import machine
 from scripts.docs.pages import ROOT, table, write_section
@@ -23,6 +23,11 @@ TABLES: _Tables = {
     "accuracy": {"accuracy": prediction.accuracy},
     "replay": {"replay": prediction.cost},
     "timeline": {"timeline": timeline.windows},
+    "querying": {
+        "events": querying.events,
+        "group-by": querying.group_by,
+        "many-ranks": querying.many_ranks,
+    },
     "scale": {
         "growth": reading.growth,
         "huge": reading.huge,

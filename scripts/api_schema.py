@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tensorboard_multiprof.analysis.query.examples import SQL_SCHEMA
 from tensorboard_multiprof.analysis.query.sql import SQL
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.engine.service import Loading, ProfileList
@@ -35,7 +36,7 @@ def with_draft7_tuples(node: Any) -> Any:
 
 
 def api_schema() -> Schema:
-    views = sorted([*VIEWS.values(), SQL], key=lambda view: view.name)
+    views = sorted([*VIEWS.values(), SQL, SQL_SCHEMA], key=lambda view: view.name)
     types = [*MESSAGES, *(kind for view in views for kind in (view.parameters, view.result))]
     references, definitions = msgspec.json.schema_components(types)
     reference = dict(zip(types, references, strict=True))

@@ -77,7 +77,8 @@ def _write_parquet(table: pd.DataFrame, output: Path) -> None:
 
     # DuckDB wants a path of its own, and the output may be a link or a pipe.
     with tempfile.TemporaryDirectory(prefix="multiprof-") as scratch:
-        write_parquet(table, sql_tables()["events"], path := Path(scratch, "events.parquet"))
+        path = Path(scratch, "events.parquet")
+        write_parquet(table, sql_tables()["events"], path, version=1)
         output_file.copy_file(path, output)
 
 

@@ -54,7 +54,8 @@ def _make(profile: Profile, step_mark: str | None) -> _Tables:
     with tempfile.TemporaryDirectory(prefix="multiprof-") as scratch:
         for name, frame in profile_tables(profile, steps):
             if len(frame):
-                write_parquet(frame, schema[name], path := Path(scratch, f"{name}.parquet"))
+                path = Path(scratch, f"{name}.parquet")
+                write_parquet(frame, schema[name], path, version=2)
                 rows[name], parquet[name] = len(frame), np.fromfile(path, np.uint8)
     facts = TableFacts(
         rows=rows,

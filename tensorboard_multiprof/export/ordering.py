@@ -13,10 +13,10 @@ Row = TypeVar("Row", bound=Mapping[str, Any])
 def sorted_rows(rows: Sequence[Row], column: str, *, descending: bool) -> list[Row]:
     """Rows without a value come last, case is ignored, and ties keep their order.
 
-    The column `a.b` is the field `b` inside the field `a`.
+    Unless a field has that name, the column `a.b` is the field `b` inside the field `a`.
     """
     cells: list[Any] = list(rows)
-    for field in column.split("."):
+    for field in [column] if rows and column in rows[0] else column.split("."):
         cells = [cell.get(field) if isinstance(cell, dict) else None for cell in cells]
     keys = [cell.casefold() if isinstance(cell, str) else cell for cell in cells]
     known = [at for at, key in enumerate(keys) if key is not None]

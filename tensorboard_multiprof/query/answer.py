@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
 
 import duckdb
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import LimitError, MultiprofError
 from tensorboard_multiprof.query import guard
-from tensorboard_multiprof.query.database import copy_to, identifier, open_locked
+from tensorboard_multiprof.query.database import identifier, open_locked, writing_temporary_file
 from tensorboard_multiprof.query.messages import (
     ROWS_FILE,
     Question,
@@ -71,9 +71,10 @@ def _run(database: duckdb.DuckDBPyConnection, question: Question) -> Reply:
     if not question.as_parquet:
         _encode(rows, limits.query_rows, reply)
         return reply
-    path = Path(question.folder, ROWS_FILE)
-    copy_to(rows.limit(limits.parquet_rows + 1), path)
-    [(reply.count,)] = database.read_parquet(str(path)).count("*").fetchall()
+    path = os.path.join(question.folder, ROWS_FILE)
+    with writing_temporary_file():
+        rows.limit(limits.parquet_rows + 1).write_parquet(path, compression="zstd")
+    [(reply.count,)] = database.read_parquet(path).count("*").fetchall()
     if reply.count > limits.parquet_rows:
         raise limits.exceeded("parquet_rows", "The query", "gives too many rows")
     return reply

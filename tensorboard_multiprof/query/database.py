@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,27 +57,34 @@ def _connect(**settings: str | int) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def write_parquet(frame: pd.DataFrame, table: SqlTable, path: Path) -> None:
-    """Those of the table's columns that the frame has, with the table's types."""
-    columns = [
-        f"{identifier(each.name)}::{each.type} AS {identifier(each.name)}"
-        for each in table.columns
-        if each.name in frame
-    ]
-    # By default DuckDB tells the type of a column of objects from a sample of it.
-    with _connect(pandas_analyze_sample=len(frame) + 1, temp_directory="") as database:
-        copy_to(database.from_df(frame).project(", ".join(columns)), path)
-
-
-def copy_to(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
-    """To a file in the temporary folder. Raises NoSpaceError."""
+@contextmanager
+def writing_temporary_file() -> Iterator[None]:
+    """DuckDB's errors as NoSpaceError or OSError. It gives the system's message without a number."""
     try:
-        rows.write_parquet(os.fspath(path), compression="zstd")
+        yield
     except duckdb.IOException as error:
-        # DuckDB gives the system's message, but not its number.
         code = next((code for code in errno.errorcode if str(error).endswith(os.strerror(code))), 0)
         with translate_disk_full():
             raise OSError(code, os.strerror(code) if code else str(error)) from error
+
+
+def write_parquet(frame: pd.DataFrame, table: SqlTable, path: Path, *, version: int) -> None:
+    """Those of the table's columns that the frame has. Version 2 is half the size of version 1,
+    which more programs read."""
+    columns = ", ".join(
+        f"{identifier(each.name)}::{each.type} AS {identifier(each.name)}"
+        for each in table.columns
+        if each.name in frame
+    )
+    # By default DuckDB tells the type of a column of objects from a sample of it, and several
+    # threads would hold most of the table in memory to keep its order.
+    database = _connect(pandas_analyze_sample=len(frame) + 1, threads=1, temp_directory="")
+    with database, writing_temporary_file():
+        database.register("frame", frame)
+        database.execute(
+            f"COPY (SELECT {columns} FROM frame) TO {literal(os.fspath(path))} "
+            f"(FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v{version})"
+        )
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

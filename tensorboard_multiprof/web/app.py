@@ -15,6 +15,7 @@ from isal import igzip
 from werkzeug import Request, Response
 
 from tensorboard_multiprof.analysis.core.view import BaseView, CombinedView, Parameters, View
+from tensorboard_multiprof.analysis.query.examples import SQL_SCHEMA, sql_schema
 from tensorboard_multiprof.analysis.query.sql import SQL, SqlParameters
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.engine.parameters import convert, parse_parameters
@@ -95,10 +96,14 @@ class Application:
             return _content(request, msgspec.json.encode(found), _JSON)
         if name in trace_download.ROUTES:
             return trace_download.ROUTES[name](self._service, request)
+        if name == SQL_SCHEMA.name:
+            return _content(request, msgspec.json.encode(sql_schema()), _JSON)
         if name == SQL.name:
             return self._view(request, SQL)
         if name not in self._views:
-            routes = ", ".join(["list", *self._views, SQL.name, *trace_download.ROUTES])
+            routes = ", ".join(
+                ["list", *self._views, SQL.name, SQL_SCHEMA.name, *trace_download.ROUTES]
+            )
             raise NotFoundError(f"There is no route {clip(name, 80)!r}; there are {routes}")
         return self._view(request, self._views[name])
 

@@ -89,12 +89,13 @@ class ResultRows:
         return msgspec.json.encode({**self._fields, "rows": rows[query.offset : end], "page": page})
 
     def file(self, title: str, query: TableQuery, format: TableFormat) -> tuple[str, bytes]:
-        """A name and content. Programs read CSV and TSV, so those keep every column."""
+        """A name and content. CSV and TSV keep every column, for programs, and so does a query."""
         sheet = sheet_of(title, self.select(query))
         name = re.sub(r"[^\w.-]+", "-", query.filename).strip("-.") or title
         if self._fields.get("truncated") == msgspec.Raw(b"true"):  # A file has no warnings.
             name += f"-first-{len(self._rows)}-rows"
-        content = encode_sheet(for_people(sheet) if format == "xlsx" else sheet, format)
+        keeps_all = format != "xlsx" or title == "sql"
+        content = encode_sheet(sheet if keeps_all else for_people(sheet), format)
         return f"{name}.{format}", content
 
     @functools.cached_property

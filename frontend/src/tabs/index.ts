@@ -7,6 +7,7 @@ import { ModuleTab } from "./module/ModuleTab";
 import { OperatorTab } from "./operator/OperatorTab";
 import { OverviewTab } from "./overview/OverviewTab";
 import { PythonTab } from "./python/PythonTab";
+import { QueryTab } from "./query/QueryTab";
 import type { Tab } from "./tab";
 import { TraceTab } from "./trace/TraceTab";
 import { WhatIfTab } from "./whatif/WhatIfTab";
@@ -28,6 +29,7 @@ export const TABS: readonly Tab[] = [
   },
   { id: "whatif", name: "What-if", Component: WhatIfTab, needs: "timeline" },
   { id: "compare", name: "Compare", Component: CompareTab, severalProfiles: true },
+  { id: "query", name: "Query", Component: QueryTab, severalProfiles: true },
   { id: "python", name: "Python", Component: PythonTab, needs: "functions" },
   { id: "benchmark", name: "Benchmark", Component: BenchmarkTab, needs: "benchmarks" },
 ];
