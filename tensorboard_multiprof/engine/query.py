@@ -42,7 +42,9 @@ class QueryProcess(ChildProcess):
         """Raises MultiprofError."""
         limits, done = question.limits, threading.Event()
         deadline = time.monotonic() + limits.query_seconds
-        too_slow = limits.exceeded("query_seconds", "The query", "ran for too many seconds")
+        too_slow = limits.exceeded(
+            "query_seconds", "The query was ended", "it ran for too many seconds"
+        )
         stopped: list[MultiprofError] = []
 
         def watch() -> None:
@@ -65,7 +67,7 @@ class QueryProcess(ChildProcess):
         cause = self.cause_of_death()
         if self._process.returncode == messages.OUT_OF_MEMORY_STATUS:
             raise messages.out_of_memory(limits)
-        raise WorkerDiedError(f"The query: the process working on it {cause}")
+        raise WorkerDiedError(f"The query's process {cause}")
 
 
 class Query:

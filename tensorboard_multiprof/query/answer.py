@@ -63,9 +63,21 @@ def _encode(rows: duckdb.DuckDBPyRelation, most_rows: int, reply: Reply) -> None
     reply.rows, reply.count = msgspec.Raw(b"[%s]" % b",".join(encoded)), len(encoded)
 
 
+def _without_last_semicolon(query: str) -> str:
+    """DuckDB builds on a query by putting its text in brackets, where a semicolon is an error."""
+    text = query.encode()
+    for start, kind in reversed(duckdb.tokenize(query)):
+        if text[start : start + 1] == b";":
+            text = text[:start]
+        elif kind != duckdb.token_type.comment:
+            break
+    return text.decode()
+
+
 def _run(database: duckdb.DuckDBPyConnection, question: Question) -> Reply:
-    limits, tables = question.limits, guard.check(database, question.query)
-    rows = _for_output(database.sql(question.query), question.as_parquet)
+    limits, query = question.limits, _without_last_semicolon(question.query)
+    tables = guard.check(database, query)
+    rows = _for_output(database.sql(query), question.as_parquet)
     columns = list(map(ResultColumn, rows.columns, map(str, rows.types)))
     reply = Reply(columns=columns, tables=sorted(tables))
     if not question.as_parquet:
@@ -76,7 +88,7 @@ def _run(database: duckdb.DuckDBPyConnection, question: Question) -> Reply:
         rows.limit(limits.parquet_rows + 1).write_parquet(path, compression="zstd")
     [(reply.count,)] = database.read_parquet(path).count("*").fetchall()
     if reply.count > limits.parquet_rows:
-        raise limits.exceeded("parquet_rows", "The query", "gives too many rows")
+        raise limits.exceeded("parquet_rows", "The query is refused", "it gives too many rows")
     return reply
 
 

@@ -59,7 +59,7 @@ def _connect(**settings: str | int) -> duckdb.DuckDBPyConnection:
 
 @contextmanager
 def writing_temporary_file() -> Iterator[None]:
-    """DuckDB's errors as NoSpaceError or OSError. It gives the system's message without a number."""
+    """Raises NoSpaceError or OSError. DuckDB gives the system's message without its number."""
     try:
         yield
     except duckdb.IOException as error:

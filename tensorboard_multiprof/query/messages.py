@@ -72,4 +72,6 @@ def table_file(source: int, table: str) -> str:
 
 
 def out_of_memory(limits: Limits) -> LimitError:
-    return limits.exceeded("query_bytes", "The query", "needs too many bytes of memory")
+    return limits.exceeded(
+        "query_bytes", "The query was ended", "it needs too many bytes of memory"
+    )

@@ -80,7 +80,7 @@ def test_a_refusal_says_why(query, cause, targets, tmp_path):
 def test_the_database_refuses_them_without_the_guard_too(query, targets, tmp_path):
     with (
         open_locked(asking("", tmp_path), str(tmp_path)) as database,
-        pytest.raises(duckdb.Error, match="disabled|locked"),
+        pytest.raises(duckdb.Error, match=r"disabled|locked"),
     ):
         database.execute(query.format(**targets)).fetchall()
 

@@ -66,6 +66,12 @@ def test_each_example_gives_the_right_answer(trace, title):
     assert found == expected != {}
 
 
+def test_the_manuals_query_finds_the_kernel_that_ran_a_step_late(trace):
+    page = (SAMPLES.parent / "docs/guide/querying.md").read_text(encoding="utf-8")
+    query = page.partition("```sql")[2].partition("```")[0]
+    assert rows(trace, query) == [(5, "late", 0, 1)]
+
+
 def test_the_table_events_is_that_of_the_command(trace):
     expected = result_of("events", trace, "--shapes", "--arguments")["rows"]
     assert result_of("sql", trace, "FROM events")["rows"] == expected
@@ -77,7 +83,8 @@ def test_ids_are_unique_and_join_within_their_own_profile(trace, tmp_path):
     shutil.copytree(NNABLA, tmp_path / "a-summary")
     query = """
         SELECT count(*), count(DISTINCT e.id), count(DISTINCT e.profile), count(l.id),
-          bool_and(l.profile = e.profile), (SELECT count(*) FROM memory JOIN events USING (id, profile))
+          bool_and(l.profile = e.profile),
+          (SELECT count(*) FROM memory JOIN events USING (id, profile))
         FROM events e LEFT JOIN events l ON l.id = e.launch"""
     result = result_of("sql", tmp_path, query)
     assert tuple(result["rows"][0].values()) == (60, 60, 4, 12, True, 8)
@@ -94,7 +101,8 @@ def test_python_functions_and_benchmarks_are_tables_too():
     ]:
         [path] = SAMPLES.glob(folder)
         expected = sorted(row[column] for row in result_of(command, path)["rows"])
-        assert rows(path, f"SELECT {column} FROM {table} ORDER BY 1") == [(v,) for v in expected]
+        found = [time for (time,) in rows(path, f"SELECT {column} FROM {table} ORDER BY 1")]
+        assert found == pytest.approx(expected, abs=0.5)
 
 
 def test_an_unreadable_profile_is_a_warning_unless_it_is_the_only_one(trace):

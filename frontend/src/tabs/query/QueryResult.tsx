@@ -35,7 +35,7 @@ function Rows({ parameters, result }: { parameters: SqlParameters; result: SqlRe
       columns={columns}
       onOpen={ids.length ? open : undefined}
       toolbar={
-        <span class="muted">
+        <span class="muted ellipsis">
           Over {plural(result.profiles.length, "profile")}.
           {ids.length > 0 && " A row opens its event in Trace."}
         </span>
