@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.absence import lacking
-from tensorboard_multiprof.analysis.core.selection import events_of, take
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.query.schema import EventKind, EventRow
 from tensorboard_multiprof.analysis.structure.attribution import device_work
@@ -19,7 +19,7 @@ from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.search import matcher, searchable
-from tensorboard_multiprof.model import NONE, Flags, Notice, Profile
+from tensorboard_multiprof.model import Flags, Notice, Profile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,14 @@ def _passing(profile: Profile, table: pd.DataFrame, parameters: EventFilter) -> 
         work, spans = device_work(profile), len(events_of(profile))
         passes[:spans] = calls
         passes[work.rows] = work.launched_by(calls)
-        passes[spans:] = take(calls, table["parent"].iloc[spans:].to_numpy(int, na_value=NONE), 0)
+        if parameters.step is not None:
+            passes[spans:] &= (
+                table["step"][spans:]
+                .isin(table["step"][:spans][passes[:spans]].dropna())
+                .to_numpy(bool)
+            )
+        if parameters.phase is not None:
+            passes[spans:] &= (table["phase"][spans:] == parameters.phase).to_numpy()
     if parameters.kind:
         passes &= (table["kind"] == parameters.kind).to_numpy()
     if parameters.search:
