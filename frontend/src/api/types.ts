@@ -128,6 +128,10 @@ export interface Views {
     parameters: SqlParameters;
     result: SqlResult;
   };
+  sql_schema: {
+    parameters: Parameters;
+    result: SqlSchema;
+  };
   stacks: {
     parameters: StackParameters;
     result: FoldedStacks;
@@ -1885,6 +1889,27 @@ export interface QueriedProfile {
   id: string;
   first_id: number;
   spans: number;
+}
+export interface SqlSchema {
+  warnings: Notice[];
+  absent: Absence | null;
+  tables: SqlTable[];
+  examples: SqlExample[];
+}
+export interface SqlTable {
+  name: string;
+  description: string;
+  columns: SqlColumn[];
+}
+export interface SqlColumn {
+  name: string;
+  type: "BIGINT" | "BOOLEAN" | "DOUBLE" | "VARCHAR";
+  description: string;
+  is_event: boolean;
+}
+export interface SqlExample {
+  title: string;
+  query: string;
 }
 export interface StackParameters {
   /**
