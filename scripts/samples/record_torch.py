@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +85,11 @@ def record_rank(rank: int, run: Path, meeting_file: Path) -> None:
     distributed.destroy_process_group()
 
 
-def record_straggler(run: Path) -> None:
+def run_ranks(record: Callable[[int, Path, Path], None], run: Path, ranks: int) -> None:
     # Left to itself, gloo listens on whichever address the host's name has.
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as scratch:
-        start_processes(record_rank, (run, Path(scratch, "ranks")), RANKS)  # type: ignore[no-untyped-call]
+        start_processes(record, (run, Path(scratch, "ranks")), ranks)  # type: ignore[no-untyped-call]
 
 
 def prepare() -> None:
@@ -103,7 +103,7 @@ def main() -> None:
     record_cnn(cnn := fresh_run(logdir, "torch-cnn"))
     record_attention(before := fresh_run(logdir, "torch-attention/before"), fused=False)
     record_attention(after := fresh_run(logdir, "torch-attention/after"), fused=True)
-    record_straggler(straggler := fresh_run(logdir, "torch-ddp-straggler"))
+    run_ranks(record_rank, straggler := fresh_run(logdir, "torch-ddp-straggler"), RANKS)
     for run in (cnn, before, after, straggler):
         publish(run)
 

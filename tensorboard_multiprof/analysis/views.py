@@ -42,6 +42,8 @@ _MODULES = {
     "trace_arguments": "timeline.selected",
     "trace_range": "timeline.range_table",
     "trace_alignment": "timeline.alignment",
+    "trace_ranks": "timeline.ranks",
+    "trace_collectives": "timeline.ranks",
     "compare": "comparison.compare",
     "fixed": "findings.fixed",
     "runs": "runs",

@@ -147,6 +147,12 @@ def _phases(result: Result) -> Iterator[Block]:
 
 def _distributed(result: Result) -> Iterator[Block]:
     yield DisplayTable("Ranks: the mean step, then times in the whole recording", result["rows"])
+    if pipeline := result["pipeline"]:
+        title = "Pipeline stages (inferred)" if pipeline["is_inferred"] else "Pipeline stages"
+        yield DisplayTable(title, pipeline["stages"])
+    yield DisplayTable("Kinds of parallelism, per rank", result["parallelisms"])
+    if len(result["groups"]) > len(result["parallelisms"]):
+        yield DisplayTable("Process groups, per rank", result["groups"])
     yield DisplayTable("Collectives, per rank", result["collectives"])
     yield DisplayTable("The longest calls", result["slowest"])
     sizes = result["collectives_by_size"]

@@ -25,7 +25,8 @@ OnProgress = Callable[[Stage, float | None], None]
 
 T = TypeVar("T")
 
-OPEN_PROFILES = 4
+OPEN_PROFILES = 24
+"""Enough for the ranks that one screen of the timeline shows. Their columns are memory-mapped."""
 _READING_SHARE = 0.85
 _LARGE_EVENTS = 200_000
 

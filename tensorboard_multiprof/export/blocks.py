@@ -50,7 +50,7 @@ Block = Paragraph | DisplayTable
 def is_link(column: str) -> bool:
     """Such ids point into the dashboard, and mean nothing in a terminal or a spreadsheet."""
     field = column.partition(".")[0]
-    return field in ("event", "link") or field.endswith("_event")
+    return field in ("event", "link", "link_ranks") or field.endswith("_event")
 
 
 def is_duration(column: str) -> bool:

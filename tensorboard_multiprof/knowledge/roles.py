@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from enum import Enum, unique
 
-from tensorboard_multiprof.knowledge import collectives
+from tensorboard_multiprof.knowledge import collectives, parallelism
 from tensorboard_multiprof.model import Kind
 
 
@@ -65,6 +65,10 @@ class Role(Enum):
     """A host range that is named after the collective inside it."""
     COLLECTIVE_CALL = r"^c10d::"
     """It hands a collective to a stream or to another thread, and returns."""
+    PARALLEL_CALLER = parallelism.CALLER_PATTERN
+    """The collectives inside it serve one kind of parallelism."""
+    MESH_CALLER = parallelism.MESH_CALLER_PATTERN
+    """The collectives inside it run along some dimension of a device mesh."""
 
     DATA_PARALLEL = r"^DistributedDataParallel\.forward|reducer::"
     """DistributedDataParallel, which reduces gradients in buckets."""

@@ -23,6 +23,7 @@ from tensorboard_multiprof.model.profile import Device as Device
 from tensorboard_multiprof.model.profile import Facts as Facts
 from tensorboard_multiprof.model.profile import Memo as Memo
 from tensorboard_multiprof.model.profile import Original as Original
+from tensorboard_multiprof.model.profile import ProcessGroup as ProcessGroup
 from tensorboard_multiprof.model.profile import Profile as Profile
 from tensorboard_multiprof.model.profile import ProfileInfo as ProfileInfo
 from tensorboard_multiprof.model.profile import derived as derived

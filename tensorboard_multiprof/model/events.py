@@ -75,6 +75,7 @@ class Collective(msgspec.Struct, frozen=True, omit_defaults=True):
     group_ranks: str | None = None
     peer: int | None = None
     """The rank at the other end of a send or a receive."""
+    group_description: str | None = None
 
 
 class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -26,12 +26,22 @@ class Device(msgspec.Struct, kw_only=True):
     """Whose it is, where the profile has several devices with this index."""
 
 
+class ProcessGroup(msgspec.Struct, frozen=True):
+    name: str
+    description: str | None
+    size: int
+    ranks: str | None
+    """As `[0, 2]`. None for a large group."""
+
+
 class Facts(msgspec.Struct, kw_only=True):
     devices: list[Device] = []
     rank: int | None = None
     world_size: int | None = None
     group_sizes: list[int] = []
     """The sizes that this rank's process groups have, each once. Empty if not recorded."""
+    process_groups: list[ProcessGroup] = []
+    """Those that this rank is in. Empty if not recorded."""
     backend: str | None = None
     base_time_ns: int | None = None
     """Added to the file's own clock, it gives the time since 1970."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,10 +14,12 @@ from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
+    rows_where,
     take,
     with_collective_arguments,
     with_role,
 )
+from tensorboard_multiprof.analysis.distributed.purposes import Purpose, pipeline_group, purposes_of
 from tensorboard_multiprof.analysis.distributed.routes import routes_of
 from tensorboard_multiprof.analysis.distributed.summary import (
     CALL,
@@ -36,21 +39,41 @@ from tensorboard_multiprof.knowledge.collectives import (
     element_bytes,
 )
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
+from tensorboard_multiprof.knowledge.parallelism import (
+    Parallelism,
+    collective_parallelism,
+    described_parallelism,
+)
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Collective, Details, Facts, Indices, Kind, Profile
+from tensorboard_multiprof.model import (
+    NONE,
+    Collective,
+    Details,
+    Facts,
+    Indices,
+    Kind,
+    Profile,
+    Times,
+)
 
 # More than any message, and small enough that sums of sizes stay within 64 bits.
 _IMPOSSIBLE_BYTES = 1 << 42
 
-_KindKey = tuple[str, str | None, int | None, int | None]
+_NAME_LENGTH = 200
 
 
-@dataclass(frozen=True)
-class _Description:
+class _Description(NamedTuple):
+    """What calls of one kind share."""
+
     name: str
     group: str | None
+    group_name: str | None
+    group_ranks: str | None
+    description: str | None
     group_size: int | None
-    size: int | None
+    parallelism: Parallelism | None
+    is_inferred: bool
+    size_class: int | None
 
 
 def _first_input_bytes(details: Details) -> int | None:
@@ -91,25 +114,52 @@ def _only_group_size(facts: Facts, on_host: bool) -> int | None:
 
 
 def _describe(
-    own_name: str, launcher_name: str, launcher: Details, arguments: Collective, facts: Facts
-) -> _Description:
+    own_name: str,
+    launcher_name: str,
+    launcher: Details,
+    arguments: Collective,
+    purpose: Purpose,
+    facts: Facts,
+) -> tuple[_Description, int]:
+    """With the size in bytes, or NONE."""
     # Prefer the host's names: all_to_all runs as SendRecv, and RCCL has one kernel for everything.
     spellings = (arguments.name, launcher_name, short_kernel_name(own_name))
     name = next(filter(None, map(collective_name, spellings)), UNNAMED)
     on_host = Role.HOST_COLLECTIVE.matches(own_name)
+    listed = (group.description for group in facts.process_groups if group.name == arguments.group)
+    description = arguments.group_description or next(listed, None)
+    recorded = described_parallelism(description)
+    if (own := purpose.group) and arguments.group is None:
+        description = own.description
+        arguments = msgspec.structs.replace(
+            arguments, group=own.name, group_size=own.size, group_ranks=own.ranks
+        )
     group_size = arguments.group_size or _only_group_size(facts, on_host)
     group = (
-        f"{arguments.group} {arguments.group_ranks}"[:200]
+        f"{arguments.group} {arguments.group_ranks}"[:_NAME_LENGTH]
         if arguments.group or arguments.group_ranks
         else None
     )
     size = _size(name, arguments, launcher, group_size)
-    possible = size is not None and 0 <= size < _IMPOSSIBLE_BYTES
-    return _Description(name, group, group_size, size if possible else None)
+    if size is None or not 0 <= size < _IMPOSSIBLE_BYTES:
+        size = NONE
+    texts = (arguments.group, arguments.group_ranks, description)
+    group_name, group_ranks, description = (text and text[:_NAME_LENGTH] for text in texts)
+    return _Description(
+        name=name,
+        group=group,
+        group_name=group_name,
+        group_ranks=group_ranks,
+        description=description,
+        group_size=group_size,
+        parallelism=recorded or collective_parallelism(name) or purpose.parallelism,
+        is_inferred=not recorded,
+        size_class=None if size == NONE else size.bit_length(),
+    ), size
 
 
-def _origins(profile: Profile, rows: Indices) -> tuple[Indices, Indices, Indices]:
-    """For each collective, the events that issued it, that name it, and that hold its arguments."""
+def _origins(profile: Profile, rows: Indices) -> tuple[Indices, Indices, Indices, Indices]:
+    """For each collective, the events that issued it, own it, name it and hold its arguments."""
     events = events_of(profile)
     issuer, owner = rows.copy(), rows.copy()
     on_device = events.kind[rows] == Kind.KERNEL
@@ -122,7 +172,23 @@ def _origins(profile: Profile, rows: Indices) -> tuple[Indices, Indices, Indices
     launcher = nearest(parent, owner, with_role(profile, Role.COLLECTIVE_LAUNCHER))
     has_arguments = with_collective_arguments(events)
     holder = nearest(parent, owner, has_arguments & events.of_kind(Kind.OPERATOR))
-    return issuer, launcher, np.where(has_arguments[rows], rows, holder)
+    return issuer, owner, launcher, np.where(has_arguments[rows], rows, holder)
+
+
+def _blocked_from(profile: Profile, rows: Indices) -> Times:
+    """When the thread began to wait for each send or receive.
+
+    gloo records one until the thread has waited for it, which may be long after it was done.
+    """
+    events = events_of(profile)
+    start, end = events.start[rows], events.ends(rows)
+    on_host = with_role(profile, Role.HOST_COLLECTIVE)
+    operators = events.of_kind(Kind.OPERATOR) & ~on_host
+    for track in np.unique(events.track[rows[on_host[rows]]]).tolist():
+        own = events.track[rows] == track
+        worked = np.sort(np.append(0, events.ends(rows_where(operators & (events.track == track)))))
+        start[own] = np.maximum(start[own], worked[np.searchsorted(worked[1:], end[own])])
+    return start
 
 
 @dataclass(frozen=True)
@@ -134,6 +200,8 @@ class Calls:
     slowest: list[SlowCall]
     events: Indices
     """The row of each call in the whole file."""
+    blocked: Intervals
+    """When it waits in sends and receives that may be a pipeline's."""
 
 
 def collective_calls(
@@ -141,9 +209,11 @@ def collective_calls(
 ) -> Calls:
     """`event_ids` are the rows that these calls have in the whole file."""
     events = events_of(profile)
-    issuer, launcher, holder = _origins(profile, rows)
+    issuer, owner, launcher, holder = _origins(profile, rows)
+    purpose_of, purposes = purposes_of(profile, rows, owner)
 
     keys = [
+        purpose_of,
         events.name[rows],
         take(events.name, launcher),
         take(events.details, launcher, 0),
@@ -157,19 +227,15 @@ def collective_calls(
             "" if launcher_name == NONE else events.names[launcher_name],
             events.detail_table[inputs],
             events.detail_table[arguments].collective or Collective(),
+            purposes[purpose],
             profile.facts,
         )
-        for own, launcher_name, inputs, arguments in zip(
+        for purpose, own, launcher_name, inputs, arguments in zip(
             *(key[one_of_each].tolist() for key in keys), strict=True
         )
     ]
-    kind_of, kinds = intern(
-        [
-            (d.name, d.group, d.group_size, None if d.size is None else d.size.bit_length())
-            for d in descriptions
-        ]
-    )
-    size = np.array([NONE if d.size is None else d.size for d in descriptions])[alike.index]
+    kind_of, kinds = intern([description for description, _ in descriptions])
+    size = np.array([size for _, size in descriptions])[alike.index]
     # A call that runs as several kernels moves its bytes once.
     by_launcher = Groups(launcher)
     pieces = np.where(launcher == NONE, 1, by_launcher.counts[by_launcher.index])
@@ -187,32 +253,39 @@ def collective_calls(
 
     order = np.lexsort((events.start[rows], issued))
     calls, event_ids = calls[order], event_ids[order]
-    direct = np.flatnonzero(np.array([key[0] in POINT_TO_POINT for key in kinds])[calls["kind"]])
+    direct = np.flatnonzero(np.array([key.name in POINT_TO_POINT for key in kinds])[calls["kind"]])
     at = order[direct]
-    routes = routes_of(events, rows[at], issued[at], keys[-1][at])
+    group = pipeline_group(profile)
+    routes = routes_of(events, rows[at], issued[at], keys[-1][at], group.ranks if group else None)
     routes["call"] = direct[routes["call"]]
     call_kinds = _kinds(kinds, calls, event_ids)
     slowest = _slowest(call_kinds, calls, event_ids, steps)
-    return Calls(call_kinds, calls, routes, slowest, event_ids)
+
+    start, end = _blocked_from(profile, rows[at]), calls["end"][direct]
+    calls["duration"][direct] = end - start
+    calls["hidden"][direct] = computing.time_within(start, end)
+    may_be_staged = np.array([key.parallelism in (None, "pipeline") for key in kinds])
+    staged = may_be_staged[calls["kind"][direct]]
+    blocked = Intervals.covering(start[staged], end[staged]) - computing
+    return Calls(call_kinds, calls, routes, slowest, event_ids, blocked)
 
 
-def _kinds(keys: list[_KindKey], calls: NDArray[np.void], event_ids: Indices) -> list[CallKind]:
+def _kinds(keys: list[_Description], calls: NDArray[np.void], event_ids: Indices) -> list[CallKind]:
     by_kind = Groups(calls["kind"])
     sizes, totals = by_kind.sum(calls["size"]), by_kind.sum(calls["duration"])
+    hidden = by_kind.sum(calls["hidden"])
     longest = by_kind.largest(calls["duration"])
     return [
         CallKind(
-            name=name,
-            group=group,
-            group_size=group_size,
-            size_class=size_class,
+            **key._asdict(),
             calls=int(by_kind.counts[kind]),
-            size_bytes=None if size_class is None else int(sizes[kind]),
+            size_bytes=None if key.size_class is None else int(sizes[kind]),
             total_ns=int(totals[kind]),
+            hidden_ns=int(hidden[kind]),
             longest_ns=int(calls["duration"][longest[kind]]),
             longest_event=int(event_ids[longest[kind]]),
         )
-        for kind, (name, group, group_size, size_class) in enumerate(keys)
+        for kind, key in enumerate(keys)
     ]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
+from tensorboard_multiprof.analysis.distributed.call_links import profiles_at
 from tensorboard_multiprof.analysis.distributed.matching import Matching
 from tensorboard_multiprof.analysis.distributed.roster import Member
 from tensorboard_multiprof.analysis.distributed.summary import KEPT_SLOWEST
@@ -35,6 +36,8 @@ class CollectiveRow(msgspec.Struct, kw_only=True):
     link: str
     """The id of the profile that holds its longest call."""
     longest_event: int
+    link_ranks: str | None = None
+    """The ids of the profiles to show with that call, joined by commas, if it was matched."""
 
 
 class SlowestRow(msgspec.Struct, kw_only=True):
@@ -53,6 +56,8 @@ class SlowestRow(msgspec.Struct, kw_only=True):
     link: str
     """The id of its profile."""
     event: int
+    link_ranks: str | None = None
+    """The ids of the profiles to show with it, joined by commas, if it was matched."""
 
 
 @dataclass
@@ -68,10 +73,12 @@ class _Totals:
     transfer_ns: int = 0
     matched_bytes: int = 0
     sized_transfer_ns: int = 0
-    longest: tuple[int, str, int] = (NONE, "", NONE)
-    """Its duration, profile and event."""
+    longest: tuple[int, int, int] = (NONE, NONE, NONE)
+    """Its duration, member and event."""
 
-    def row(self, name: str, group_size: int | None) -> CollectiveRow:
+    def row(
+        self, members: list[Member], matching: Matching, name: str, group_size: int | None
+    ) -> CollectiveRow:
         ranks = len(self.members)
         size, time = self.size_bytes, self.sized_ns
         if self.matched_calls:
@@ -91,8 +98,9 @@ class _Totals:
             matched_share=self.matched_calls / self.calls,
             algorithm_bytes_per_second=bandwidth,
             bus_bytes_per_second=bandwidth * factor if bandwidth and factor else None,
-            link=self.longest[1],
+            link=members[self.longest[1]].info.id,
             longest_event=self.longest[2],
+            link_ranks=profiles_at(members, matching, *self.longest[1:]),
         )
 
 
@@ -114,7 +122,7 @@ def collective_rows(
                 targets.append(by_size[kind.name, kind.group_size, kind.size_class])
             for totals in targets:
                 totals.members.add(index)
-                longest = kind.longest_ns, member.info.id, kind.longest_event
+                longest = kind.longest_ns, index, kind.longest_event
                 totals.longest = max(totals.longest, longest)
                 totals.calls += kind.calls
                 totals.total_ns += kind.total_ns
@@ -132,8 +140,8 @@ def collective_rows(
         return sorted(rows, key=lambda row: -row.total_ns)
 
     return (
-        longest_first([totals.row(*key) for key, totals in whole.items()]),
-        longest_first([totals.row(*key[:2]) for key, totals in by_size.items()]),
+        longest_first([totals.row(members, matching, *key) for key, totals in whole.items()]),
+        longest_first([totals.row(members, matching, *key[:2]) for key, totals in by_size.items()]),
     )
 
 
@@ -155,6 +163,7 @@ def slowest_rows(members: list[Member], matching: Matching) -> list[SlowestRow]:
                 exposed_ns=call.duration_ns - call.hidden_ns,
                 link=member.info.id,
                 event=call.event,
+                link_ranks=profiles_at(members, matching, index, call.event),
             )
         )
     return rows

@@ -15,7 +15,7 @@ from tensorboard_multiprof.analysis.distributed.rounds import Rounds
 from tensorboard_multiprof.analysis.distributed.summary import USES
 from tensorboard_multiprof.common.units import format_duration
 from tensorboard_multiprof.knowledge.collectives import POINT_TO_POINT
-from tensorboard_multiprof.model import NONE, Times
+from tensorboard_multiprof.model import Times
 
 _WAIT_SHARE = 0.05
 # Waiting recurs if the median rank waits for this share of a round, in this share of the rounds.
@@ -54,15 +54,7 @@ def _waiting_caused(matching: Matching, ranks: list[Rounds]) -> Times:
     counted = {rounds.member: rounds.counted for rounds in ranks}
     caused = np.zeros(len(matching.calls), np.int64)
     for group in matching.groups:
-        rows = list(zip(group.members, group.position, strict=True))
-        wait = np.stack([matching.wait[member][at] for member, at in rows])
-        present = group.position != NONE
-        last = np.where(present, wait, np.iinfo(np.int64).max).argmin(axis=0)
-        total = np.zeros(len(last), np.int64)
-        for (member, at), own, here in zip(rows, wait, present, strict=True):
-            if member in counted:
-                exposed = np.maximum(own - matching.calls[member]["hidden"][at], 0)
-                total += exposed * (here & counted[member][at])
+        last, total = matching.caused(group, counted)
         np.add.at(caused, np.array(group.members)[last], total)
     return caused
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import msgspec
 
+from tensorboard_multiprof.analysis.core.links import Link
 from tensorboard_multiprof.analysis.core.view import Part, Result, combined_view
 from tensorboard_multiprof.analysis.distributed.collectives import (
     CollectiveRow,
@@ -17,6 +18,8 @@ from tensorboard_multiprof.analysis.distributed.heat_map import HeatMap, heat_ma
 from tensorboard_multiprof.analysis.distributed.imbalance import Imbalance
 from tensorboard_multiprof.analysis.distributed.matching import Matching
 from tensorboard_multiprof.analysis.distributed.per_rank import rank_summary
+from tensorboard_multiprof.analysis.distributed.pipeline import Pipeline, pipeline_of, stages_of
+from tensorboard_multiprof.analysis.distributed.process_groups import GroupRow, group_rows
 from tensorboard_multiprof.analysis.distributed.roster import Member, Roster, roster_of
 from tensorboard_multiprof.analysis.distributed.straggler import Straggler
 from tensorboard_multiprof.analysis.distributed.summary import RankSummary
@@ -62,10 +65,16 @@ class Distributed(Result, kw_only=True):
     rows: list[RankRow] = msgspec.field(default_factory=list)
     collectives: list[CollectiveRow] = msgspec.field(default_factory=list)
     collectives_by_size: list[CollectiveRow] = msgspec.field(default_factory=list)
+    parallelisms: list[GroupRow] = msgspec.field(default_factory=list)
+    groups: list[GroupRow] = msgspec.field(default_factory=list)
+    """`parallelisms`, split by process group."""
+    pipeline: Pipeline | None = None
     slowest: list[SlowestRow] = msgspec.field(default_factory=list)
     straggler: int | None = None
     straggler_evidence: Straggler | None = None
     imbalance: Imbalance | None = None
+    late_call: Link | None = None
+    """Where the straggler, or the imbalance, makes the others wait longest."""
     world_size: int | None = None
     backend: str | None = None
     typical: MeanStep | None = None
@@ -158,13 +167,21 @@ def distributed(parts: list[Part[RankSummary]], parameters: StepParameters) -> D
     collectives, by_size = collective_rows(members, matching)
     of_steps = all(member.data.step_count for member in members)
     typical = _mean_step(members, of_steps)
+    stages = stages_of(roster, matching)
+    parallelisms, groups = group_rows(roster, matching, stages)
+    pipeline = pipeline_of(roster, matching, stages)
+    bubble = f"{pipeline.message} " if pipeline else ""
     return Distributed(
-        headline=f"{_cost(typical, len(members))} {_verdict(waiting)}",
+        headline=f"{_cost(typical, len(members))} {bubble}{_verdict(waiting)}",
         rows=[_row(index, member, matching) for index, member in enumerate(members)],
         collectives=collectives,
         collectives_by_size=by_size,
+        parallelisms=parallelisms,
+        groups=groups,
+        pipeline=pipeline,
         slowest=slowest_rows(members, matching),
         imbalance=waiting.imbalance,
+        late_call=waiting.late_call(),
         straggler=straggler.rank if straggler else None,
         straggler_evidence=straggler,
         world_size=roster.world_size,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,20 @@ class Matching:
         )
         waits: Times = np.maximum(end - start, 0)
         return waits
+
+    def caused(self, group: Group, counted: Mapping[int, Flags]) -> tuple[Int64s, Times]:
+        """For each of a group's collectives, the row of the member that came last, and the others'
+        waiting that no compute hides, in the calls that count."""
+        rows = list(zip(group.members, group.position, strict=True))
+        wait = np.stack([self.wait[member][at] for member, at in rows])
+        present = group.position != NONE
+        last = np.where(present, wait, _ABSENT).argmin(axis=0)
+        total = np.zeros(len(last), np.int64)
+        for (member, at), own, here in zip(rows, wait, present, strict=True):
+            if member in counted:
+                exposed = np.maximum(own - self.calls[member]["hidden"][at], 0)
+                total += exposed * (here & counted[member][at])
+        return last, total
 
 
 def _sequence(

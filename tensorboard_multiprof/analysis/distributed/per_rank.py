@@ -85,12 +85,14 @@ def _owners(profile: Profile) -> tuple[Indices, list[str]]:
     return of_event, names
 
 
-def _each_process(profile: Profile) -> Iterator[tuple[str | None, Profile, Indices]]:
-    """For each process that communicates: its id where there are several, a profile of it alone,
-    and its collectives' rows in the whole. In the order of devices, usually that of the ranks."""
+def communicating_processes(profile: Profile) -> tuple[Indices, dict[int, str]]:
+    """Each event's process, and the names of those that communicate.
+
+    In the order of devices, usually that of the ranks.
+    """
     events, rows = events_of(profile), rows_where(with_role(profile, *COLLECTIVES))
     if not len(rows):
-        return
+        return rows, {}
     owner, names = _owners(profile)
     hosts = np.flatnonzero(np.bincount(owner[events.of_kind(*HOST_CALLS)]))
     found, first = np.unique(owner[rows], return_index=True)
@@ -99,10 +101,20 @@ def _each_process(profile: Profile) -> Iterator[tuple[str | None, Profile, Indic
         for device, process in zip(events.device_of(rows[first]), found, strict=True)
         if process in hosts
     )
-    if len(order) < 2:
+    return owner, {int(process): name for *_, name, process in order}
+
+
+def _each_process(profile: Profile) -> Iterator[tuple[str | None, Profile, Indices]]:
+    """For each process that communicates: its id where there are several, a profile of it alone,
+    and its collectives' rows in the whole."""
+    events, rows = events_of(profile), rows_where(with_role(profile, *COLLECTIVES))
+    if not len(rows):
+        return
+    owner, processes = communicating_processes(profile)
+    if len(processes) < 2:
         yield None, profile, rows
         return
-    for *_, name, process in order:
+    for process, name in processes.items():
         own = dataclasses.replace(profile, events=events.select(owner == process), memo=Memo())
         yield name, own, rows[owner[rows] == process]
 
@@ -236,6 +248,7 @@ def _rank(
         totals=use[0].tolist(),
         step_count=len(steps),
         typical=(use[typical].sum(axis=0) // len(typical)).tolist(),
+        blocked_ns=calls.blocked.overlap(Intervals(start[typical], end[typical])) // len(typical),
         step_names=[name[-100:] for name in steps.names[: KEPT_STEPS if is_bounded else None]],
         left_out=np.flatnonzero(~steps.whole[:KEPT_STEPS]).tolist(),
         steps_inferred=steps.inferred,
@@ -244,7 +257,7 @@ def _rank(
         kinds=calls.kinds,
         packed_calls=pack(kept),
         packed_routes=pack(routes[: 8 * KEPT_CALLS] if is_bounded else routes),
-        packed_events=b"" if is_bounded else pack(calls.events.astype("<i4")),
+        packed_events=pack(calls.events[: len(kept)].astype("<i4")),
         slowest=calls.slowest,
         activities=_activities(profile, steps, Intervals(start[typical], end[typical])),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from tensorboard_multiprof.analysis.core.view import Part
 from tensorboard_multiprof.analysis.distributed.summary import Rank, RankSummary
@@ -47,6 +48,14 @@ class Roster:
     def is_partial(self) -> bool:
         return len(self.members) < (self.world_size or 0)
 
+    def listed(self, indices: Iterable[int]) -> str:
+        """Some members, as `0-3, 8`."""
+        members = [self.members[index] for index in indices]
+        ranks = sorted(member.rank for member in members if member.rank is not None)
+        runs = [[r for _, r in run] for _, run in groupby(enumerate(ranks), lambda e: e[1] - e[0])]
+        names = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+        return short_list(names + [member.worker for member in members if member.rank is None])
+
 
 def short_list(names: Sequence[str]) -> str:
     more = len(names) - _MAX_LISTED
@@ -85,8 +94,9 @@ def _merged_warnings(parts: Sequence[Part[RankSummary]]) -> list[Notice]:
 def _without_merged(members: list[Member]) -> tuple[list[Member], list[Member]]:
     """Leaves out the ranks of a merged file that have files of their own, and gives those too."""
 
-    def calls(member: Member) -> tuple[tuple[str, int, int], ...]:
-        return tuple(sorted((k.name, k.calls, k.total_ns) for k in member.data.kinds))
+    def calls(member: Member) -> tuple[int, int]:
+        kinds = member.data.kinds
+        return sum(kind.calls for kind in kinds), sum(kind.total_ns for kind in kinds)
 
     alone = Counter(calls(m) for m in members if not m.data.process and m.data.devices < 2)
     kept: list[Member] = []

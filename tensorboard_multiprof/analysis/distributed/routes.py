@@ -34,11 +34,12 @@ def _stated(name: str, details: Details) -> tuple[bool, int, bool]:
 
 
 def routes_of(
-    events: Events, calls: Indices, issued: Times, arguments: Indices
+    events: Events, calls: Indices, issued: Times, arguments: Indices, group: str | None
 ) -> NDArray[np.void]:
     """Of point-to-point calls in the order of issue, given with the ids of their details.
 
     One kernel can carry out a batch, so a call has all that was asked for since the last call.
+    `group` lists the ranks of the calls that record none.
     """
     for rows in _sources(events, calls) if len(calls) else ():
         alike = Groups(events.name[rows], events.details[rows])
@@ -57,17 +58,17 @@ def routes_of(
         routes = np.empty(len(kept), ROUTE)
         routes["call"], routes["sends"], routes["peer"] = call[kept], sends[kept], peer[kept]
         if in_group[kept].any():
-            routes["peer"] = _in_job(events, arguments[call[kept]], peer[kept])
+            routes["peer"] = _in_job(events, arguments[call[kept]], peer[kept], group)
         return routes
     return np.empty(0, ROUTE)
 
 
-def _in_job(events: Events, arguments: Indices, peer: Indices) -> Indices:
+def _in_job(events: Events, arguments: Indices, peer: Indices, group: str | None) -> Indices:
     """Ranks within groups as ranks of the job. A group that is not listed is taken to be it."""
     alike = Groups(arguments, peer)
     found = []
     for at in alike.largest(np.zeros(len(peer), np.int64)).tolist():
         told = events.detail_table[arguments[at]].collective
-        ranks = collectives.group_ranks(told.group_ranks if told else None)
+        ranks = collectives.group_ranks(told.group_ranks if told else group)
         found.append(ranks[peer[at]] if peer[at] < len(ranks) else peer[at])
     return np.array(found, np.int32)[alike.index]

@@ -227,8 +227,9 @@ def straggler_of(roster: Roster, matching: Matching, ranks: list[Rounds]) -> Str
     has_steps = bool(late.data.step_count)
     peers = [members[i].data for i in others if bool(members[i].data.step_count) == has_steps]
     usual_wait = round(wait_share * late.data.typical[0])
-    exposed_wait_ns = None
-    if wait_ns is not None and peers:
+    # Stages are compared on the waiting that no compute hides.
+    exposed_wait_ns = wait_ns if worst.stages else None
+    if wait_ns is not None and peers and not worst.stages:
         exposed = round(fmean(peer.typical[EXPOSED] for peer in peers))
         exposed_wait_ns = min(wait_ns, max(0, exposed - late.data.typical[EXPOSED]))
     found = Straggler(

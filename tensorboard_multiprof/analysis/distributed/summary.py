@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.view import Result
+from tensorboard_multiprof.knowledge.parallelism import Parallelism
 from tensorboard_multiprof.model import Flags, Indices, Times
 
 KEPT_CALLS = 2048
@@ -22,7 +23,8 @@ CALL = np.dtype(
     + [(name, "<i8") for name in ("size", "end", "duration", "hidden")]
 )
 """`kind` points into `Rank.kinds`. `step` and `size`, in bytes, may be NONE. `hidden` is the time
-for which compute runs beside it."""
+for which compute runs beside it. The `duration` of gloo's send or receive is only its last part,
+in which its thread waits for it."""
 ROUTE = np.dtype([("call", "<i4"), ("peer", "<i4"), ("sends", "?")])
 """One send or receive of a call, which may have several."""
 
@@ -41,12 +43,19 @@ class CallKind(msgspec.Struct, kw_only=True, gc=False):
     name: str
     group: str | None
     """Equal on the ranks of one process group. None if it was not recorded."""
+    group_name: str | None
+    group_ranks: str | None
+    description: str | None
     group_size: int | None
+    parallelism: Parallelism | None
+    is_inferred: bool
+    """The parallelism is not from a description that the call itself records."""
     size_class: int | None
     """The bit length of the size in bytes."""
     calls: int
     size_bytes: int | None
     total_ns: int
+    hidden_ns: int
     longest_ns: int
     longest_event: int
 
@@ -83,6 +92,8 @@ class Rank(msgspec.Struct, kw_only=True):
     step_count: int
     typical: list[int]
     """USES, in the mean whole step. Without steps, `totals`."""
+    blocked_ns: int
+    """Of `typical`, the time without compute in sends and receives that may be a pipeline's."""
     step_names: list[str]
     left_out: list[int]
     """Those of `step_names` that are not whole."""
@@ -92,7 +103,7 @@ class Rank(msgspec.Struct, kw_only=True):
     kinds: list[CallKind]
     packed_calls: bytes
     packed_routes: bytes
-    packed_events: bytes = b""
+    packed_events: bytes
     slowest: list[SlowCall]
     activities: dict[str, Activities]
 
@@ -108,7 +119,7 @@ class Rank(msgspec.Struct, kw_only=True):
         return np.frombuffer(zlib.decompress(self.packed_routes), ROUTE)
 
     def events(self) -> Indices:
-        """The event of each of `calls`. Only in a summary that is not bounded."""
+        """The event of each of `calls`."""
         return np.frombuffer(zlib.decompress(self.packed_events), "<i4")
 
     def named(self, calls: NDArray[np.void], names: Set[str]) -> Flags:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tensorboard_multiprof.analysis.core.links import Link
+from tensorboard_multiprof.analysis.distributed.call_links import worst_call
 from tensorboard_multiprof.analysis.distributed.imbalance import Imbalance, imbalance_of
 from tensorboard_multiprof.analysis.distributed.matching import Matching, match
 from tensorboard_multiprof.analysis.distributed.roster import Roster
@@ -19,6 +21,14 @@ class Waiting:
     straggler: Straggler | None
     imbalance: Imbalance | None
     """None where there is a straggler."""
+
+    def late_call(self) -> Link | None:
+        """The call that best shows the straggler or the imbalance, on the ranks' timelines."""
+        members, found = self.roster.members, self.straggler
+        if not found and not self.imbalance:
+            return None
+        late = [i for i, member in enumerate(members) if not found or member.label == found.label]
+        return worst_call(members, self.matching, self.ranks, late)
 
     def share_of_exposed(self, profile: str) -> float:
         """How much of a profile's exposed communication is waiting.

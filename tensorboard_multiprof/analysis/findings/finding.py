@@ -47,6 +47,8 @@ class Finding(msgspec.Struct, kw_only=True):
     evidence: list[str]
     change: str
     link: Link
+    trace_link: Link | None = None
+    """An example on the timeline, where `link` leads elsewhere."""
     fix: list[str] = []
     """The changes of a replay that stand for the fix. A target without a factor loses
     `saving_ns`."""

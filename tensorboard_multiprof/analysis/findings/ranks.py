@@ -151,8 +151,13 @@ def _imbalance_finding(imbalance: Imbalance, own: Findings) -> Finding:
 
 def _findings(waiting: Waiting, own: Findings, chosen: str | None = None) -> list[Finding]:
     if straggler := waiting.straggler:
-        return [_straggler_finding(straggler, own, straggler.profile == chosen)]
-    return [_imbalance_finding(waiting.imbalance, own)] if waiting.imbalance else []
+        found = _straggler_finding(straggler, own, straggler.profile == chosen)
+    elif waiting.imbalance:
+        found = _imbalance_finding(waiting.imbalance, own)
+    else:
+        return []
+    found.trace_link = waiting.late_call()
+    return [found]
 
 
 def job_findings(parts: list[Part[ProfileFindings]], own: Findings) -> list[Finding]:

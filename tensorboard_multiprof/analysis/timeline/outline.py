@@ -10,6 +10,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of
 from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
+from tensorboard_multiprof.analysis.distributed.per_rank import communicating_processes
 from tensorboard_multiprof.analysis.structure.steps import detected_steps
 from tensorboard_multiprof.analysis.timeline.counters import Counters, timeline_counters
 from tensorboard_multiprof.analysis.timeline.layout import (
@@ -66,6 +67,8 @@ class TraceOutline(Result, kw_only=True):
     """The timeline runs from 0 to here."""
     groups: list[TraceGroup] = msgspec.field(default_factory=list)
     steps: list[TraceStep] = msgspec.field(default_factory=list)
+    ranks: int = 0
+    """How many of its processes communicate. A merged file has several."""
     palette: tuple[str, ...] = PALETTE
     shades: int = SHADES
     host_activity: list[int] = msgspec.field(default_factory=list)
@@ -207,6 +210,7 @@ def outline(profile: Profile, parameters: Parameters) -> TraceOutline:
         end_ns=end_ns,
         groups=[TraceGroup("Memory", memory), *groups] if memory else groups,
         steps=list(map(TraceStep, steps.names, steps.start.tolist(), steps.end.tolist())),
+        ranks=len(communicating_processes(profile)[1]),
         host_activity=strip_counts(calls, end_ns).tolist(),
         device_activity=_device_activity(counters, end_ns),
     )

@@ -120,7 +120,8 @@ def _names_memory(name: str) -> bool:
 
 
 def _collective_key(args: Arguments) -> bytes:
-    return _SEPARATOR + _join((*_COLLECTIVE(args), args.source or args.destination))
+    peer = args.source or args.destination
+    return _SEPARATOR + _join((*_COLLECTIVE(args), peer, args.group_description))
 
 
 def _occupancy(
@@ -136,7 +137,7 @@ def _occupancy(
 def _collective(texts: list[bytes]) -> Collective | None:
     if not texts:
         return None
-    name, elements_in, elements_out, dtype, group, group_size, group_ranks, peer = texts
+    name, elements_in, elements_out, dtype, group, group_size, group_ranks, peer, purpose = texts
     return Collective(
         name=_text(name),
         elements_in=_count(elements_in),
@@ -146,6 +147,7 @@ def _collective(texts: list[bytes]) -> Collective | None:
         group_size=_count(group_size),
         group_ranks=_text(group_ranks),
         peer=_count(peer),
+        group_description=_text(purpose),
     )
 
 

@@ -12,7 +12,14 @@ from typing import Any
 
 import msgspec
 
-from tensorboard_multiprof.model import Device, Facts, PythonFunction, Summaries, TimeSummary
+from tensorboard_multiprof.model import (
+    Device,
+    Facts,
+    ProcessGroup,
+    PythonFunction,
+    Summaries,
+    TimeSummary,
+)
 from tensorboard_multiprof.readers.torch.additions import KEY, VERSION, Additions, LoaderCall
 from tensorboard_multiprof.readers.torch.damage import DamageLog
 from tensorboard_multiprof.readers.torch.records import count_of
@@ -29,7 +36,15 @@ _VERSIONS = {
 _RANK = re.compile(rb'"distributedInfo"\s*:\s*\{[^{}]{0,2000}?"rank"\s*:\s*"?(\d{1,9})\D')
 _ADDITIONS = re.compile(rb'[{,]\s*"%s"\s*:\s*(?=\{)' % KEY.encode())
 _LEFT_OUT = "The trace is read without its transform times, Python times and versions."
+_MAX_LISTED_RANKS = 64
 _DECODER = json.JSONDecoder(strict=False)
+
+
+class _GroupConfig(msgspec.Struct):
+    pg_name: str
+    pg_size: int
+    pg_desc: str | None = None
+    ranks: list[int] = []
 
 
 def read_facts(metadata: bytes) -> Facts:
@@ -42,6 +57,7 @@ def read_facts(metadata: bytes) -> Facts:
         rank=_leading_rank(metadata) if rank is None else rank,
         world_size=count_of(distributed.get("world_size")),
         group_sizes=_group_sizes(distributed.get("pg_config")),
+        process_groups=_process_groups(distributed.get("pg_config")),
         backend=_text(distributed.get("backend")),
         base_time_ns=count_of(_member(text, "baseTimeNanoseconds")),
         labels={
@@ -79,6 +95,22 @@ def _group_sizes(groups: object) -> list[int]:
     }
     known = sorted(size for size in sizes if size)
     return known if len(known) == len(sizes) else []
+
+
+def _process_groups(groups: object) -> list[ProcessGroup]:
+    try:
+        listed = msgspec.convert(groups, list[_GroupConfig])
+    except msgspec.ValidationError:
+        return []
+    return [
+        ProcessGroup(
+            each.pg_name,
+            each.pg_desc,
+            each.pg_size,
+            str(each.ranks) if 0 < len(each.ranks) <= _MAX_LISTED_RANKS else None,
+        )
+        for each in listed
+    ]
 
 
 def _member(text: str, key: str) -> Any:

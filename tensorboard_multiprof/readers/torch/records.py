@@ -58,6 +58,7 @@ class Arguments(msgspec.Struct, frozen=True, gc=False):
     dtype: Raw = ABSENT
     group: Raw = _raw("Process Group Name")
     group_ranks: Raw = _raw("Process Group Ranks")
+    group_description: Raw = _raw("Process Group Description")
     source: Raw = _raw("Src Rank")
     destination: Raw = _raw("Dst Rank")
 

@@ -1,7 +1,8 @@
 import pytest
 
 from tensorboard_multiprof.analysis.core.view import Parameters, Part
-from tensorboard_multiprof.analysis.timeline.alignment import alignment, landmarks
+from tensorboard_multiprof.analysis.timeline.alignment import alignment
+from tensorboard_multiprof.analysis.timeline.landmarks import landmarks
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Profile, ProfileInfo
 from tests.analysis.distributed.jobs import late, simulate

@@ -46,7 +46,7 @@ def last_before(
     return np.where((at >= 0) & (group[order[at]] == its_group), order[at], NONE).astype(np.int32)
 
 
-def _host_collectives(profile: Profile, process: Indices, span: int) -> tuple[Indices, Indices]:
+def host_collectives(profile: Profile, process: Indices, span: int) -> tuple[Indices, Indices]:
     """Collectives that run on threads of their own, and the calls that handed them over."""
     events = events_of(profile)
     rows, calls = (
@@ -69,7 +69,7 @@ class Streams:
         self.events = events = events_of(profile)
         self.process_of = events.processes()[0]
         work = device_work(profile)
-        on_host, callers = _host_collectives(profile, self.process_of, axis.span)
+        on_host, callers = host_collectives(profile, self.process_of, axis.span)
         rows, call = np.append(work.rows, on_host), np.append(work.launch, callers)
         order = np.argsort(axis.starts(rows), kind="stable")
         self.rows, self.call = rows[order], call[order]
