@@ -22,7 +22,7 @@ TABLES: _Tables = {
     "recording": {"recording": recording.overhead},
     "accuracy": {"accuracy": prediction.accuracy},
     "replay": {"replay": prediction.cost},
-    "timeline": {"timeline": timeline.windows},
+    "timeline": {"timeline": timeline.windows, "timeline-ranks": timeline.ranks},
     "querying": {
         "events": querying.events,
         "group-by": querying.group_by,

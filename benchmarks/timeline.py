@@ -1,8 +1,9 @@
-"""What a window of the timeline costs in a large trace, against one a tenth of its size."""
+"""What a window of the timeline costs in a large trace and for many ranks, against less."""
 
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
@@ -16,36 +17,44 @@ from tests.support.tensorboard import TensorBoard, run_tensorboard
 _PIXELS = 1800
 """What the page asks for when it is 1,400 wide."""
 _LANES = 50
+_RANKS = 8
 _REQUESTS = 21
 _ZOOMS = {"zoomed out": None, "zoomed in to 100 ms": 100_000_000, "zoomed in to 1 ms": 1_000_000}
+_Json = dict[str, Any]
+
+
+def _window(outline: _Json, lanes: int, length_ns: int | None, number: int) -> _Json:
+    """No two are the same, so none is answered from memory."""
+    groups, end_ns = outline["groups"], outline["end_ns"]
+    tracks = [track for group in groups for track in group["tracks"]]
+    all_lanes = [track["first_lane"] + n for track in tracks for n in range(track["lanes"])]
+    # Grown traces repeat one recording, so the same times hold the same events in all.
+    return {
+        "start_ns": number if length_ns is None else number * 5_000_000,
+        "pixel_ns": (length_ns or end_ns) // _PIXELS + 1,
+        "pixels": _PIXELS,
+        "lanes": all_lanes[:lanes],
+        "counters": [counter["number"] for group in groups for counter in group["counters"]],
+    }
 
 
 @dataclass
 class _Side:
-    profile: str
-    outline: dict[str, Any]
+    outlines: dict[str, _Json]
+    """Of the profiles that share the screen's lanes."""
     seconds: list[float] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
 
     def ask(self, board: TensorBoard, length_ns: int | None, number: int) -> None:
-        """No two windows are the same, so none is answered from memory."""
-        groups, end_ns = self.outline["groups"], self.outline["end_ns"]
-        tracks = [track for group in groups for track in group["tracks"]]
-        lanes = [track["first_lane"] + n for track in tracks for n in range(track["lanes"])]
-        # Grown traces repeat one recording, so the same times hold the same events in both.
-        start_ns = number if length_ns is None else number * 5_000_000
-        query = {
-            "profile": self.profile,
-            "start_ns": start_ns,
-            "pixel_ns": (length_ns or end_ns) // _PIXELS + 1,
-            "pixels": _PIXELS,
-            "lanes": json.dumps(lanes[:_LANES]),
-            "counters": json.dumps([c["number"] for group in groups for c in group["counters"]]),
-        }
+        lanes = math.ceil(_LANES / len(self.outlines))
+        asked = [
+            {"profile": profile, **_window(outline, lanes, length_ns, number)}
+            for profile, outline in self.outlines.items()
+        ]
+        query = urlencode({"windows": json.dumps(asked)})
+        path = f"data/plugin/multiprof/api/trace_windows?{query}"
         watch = Stopwatch()
-        while (
-            reply := board.get(f"data/plugin/multiprof/api/trace_window?{urlencode(query)}")
-        ).status == 202:
+        while (reply := board.get(path)).status == 202:
             pass
         self.seconds.append(watch.seconds)
         assert reply.status == 200, reply.body
@@ -61,7 +70,7 @@ def windows(bench: Bench) -> Iterator[Row]:
         by_size = sorted(board.profiles(at_least=2), key=lambda info: info["size_bytes"])
         outlines = {p["id"]: board.api("trace_outline", profile=p["id"]) for p in by_size}
         for zoom, length_ns in _ZOOMS.items():
-            small, large = (_Side(*each) for each in outlines.items())
+            small, large = (_Side({each: outline}) for each, outline in outlines.items())
             for number in range(_REQUESTS):
                 small.ask(board, length_ns, number)
                 large.ask(board, length_ns, number)
@@ -72,3 +81,21 @@ def windows(bench: Bench) -> Iterator[Row]:
             ours, theirs = median(large.sizes) / 1000, median(small.sizes) / 1000
             measured = f"{ours:.3g} kB; a tenth of the trace {theirs:.3g} kB"
             yield at_most(f"{what}: size", measured, ours / theirs, 2)
+
+
+def ranks(bench: Bench) -> Iterator[Row]:
+    logdir = bench.ranks(_RANKS, 200 * MB)
+    with (
+        bench.new_cache() as cache,
+        run_tensorboard("--logdir", logdir, "--multiprof_cache_dir", cache) as board,
+    ):
+        ids = [info["id"] for info in board.profiles(at_least=_RANKS)]
+        outlines = {each: board.api("trace_outline", profile=each) for each in ids}
+        for zoom, length_ns in _ZOOMS.items():
+            one, many = _Side({ids[0]: outlines[ids[0]]}), _Side(outlines)
+            for number in range(_REQUESTS):
+                one.ask(board, length_ns, number)
+                many.ask(board, length_ns, number)
+            ours, theirs = median(many.seconds) * 1000, median(one.seconds) * 1000
+            what = f"A window of {_RANKS} ranks of 200 MB, {zoom}: time"
+            yield at_most(what, f"{ours:.3g} ms; one rank {theirs:.3g} ms", ours / theirs, 3)

@@ -23,7 +23,7 @@ from tensorboard_multiprof.engine.service import Answer, Loading, Service
 from tensorboard_multiprof.errors import MultiprofError, NotFoundError
 from tensorboard_multiprof.model import Notice
 from tensorboard_multiprof.store.problems import as_notice, escape_surrogates
-from tensorboard_multiprof.web import trace_download
+from tensorboard_multiprof.web import trace_download, trace_windows
 from tensorboard_multiprof.web.tables import ResultRows, TableQuery
 
 if TYPE_CHECKING:
@@ -96,16 +96,24 @@ class Application:
             return _content(request, msgspec.json.encode(found), _JSON)
         if name in trace_download.ROUTES:
             return trace_download.ROUTES[name](self._service, request)
+        if name == trace_windows.ROUTE:
+            return self._windows(request)
         if name == SQL_SCHEMA.name:
             return _content(request, msgspec.json.encode(sql_schema()), _JSON)
         if name == SQL.name:
             return self._view(request, SQL)
         if name not in self._views:
-            routes = ", ".join(
-                ["list", *self._views, SQL.name, SQL_SCHEMA.name, *trace_download.ROUTES]
-            )
+            others = [SQL.name, SQL_SCHEMA.name, *trace_download.ROUTES, trace_windows.ROUTE]
+            routes = ", ".join(["list", *self._views, *others])
             raise NotFoundError(f"There is no route {clip(name, 80)!r}; there are {routes}")
         return self._view(request, self._views[name])
+
+    def _windows(self, request: Request) -> Response:
+        view, windows = self._views["trace_window"], request.args.get("windows", "")
+        answer = trace_windows.ask(self._service, view, windows, self._timeout)
+        if isinstance(answer, Loading):
+            return Response(msgspec.json.encode(answer), 202, mimetype=_JSON)
+        return _content(request, answer, _JSON)
 
     def _static(self, request: Request, name: str) -> Response:
         if name not in STATIC_FILES or not (self._static_folder / name).is_file():

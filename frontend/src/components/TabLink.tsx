@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { Link } from "../api/types";
 import { linkTo } from "../host";
 import { offersDetails, offersProfile, offersTab } from "../state/offer";
 import { profileChanges } from "../state/switching";
@@ -46,4 +47,13 @@ export function TabLink(props: Destination & { children: ComponentChildren }) {
   if (!offersTab(props.tab)) return null;
   if (!offersProfile(props.profile)) return <span>{props.children}</span>;
   return <a {...linkProps(props)}>{props.children}</a>;
+}
+
+/** A link that the server has worded. */
+export function ResultLink({ link: { tab, state, profile, label } }: { link: Link }) {
+  return (
+    <TabLink tab={tab} state={state} profile={profile ?? undefined}>
+      {label}
+    </TabLink>
+  );
 }

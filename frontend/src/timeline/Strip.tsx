@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { TraceOutline } from "../api/types";
 import { extent, fill, prepare, type Surface } from "./canvas";
 import { drag, onWheel, pointOf } from "./gestures";
-import { between, lengthOf, shifted, timeAt, xOf } from "./range";
+import { between, lengthOf, type Range, shifted, timeAt, xOf } from "./range";
 import type { Theme } from "./theme";
 import type { Viewport } from "./viewport";
 
@@ -18,13 +18,20 @@ interface Props {
 const HEIGHT = 36;
 const HANDLE_PIXELS = 5;
 
-function drawBars(surface: Surface, token: string, values: number[], top: number, height: number) {
-  const each = surface.width / values.length;
+function drawBars(
+  surface: Surface,
+  over: Range,
+  token: string,
+  values: number[],
+  [top, height]: [number, number],
+) {
+  const [left, width] = extent(surface, over.from, over.to);
+  const each = width / values.length;
   surface.context.fillStyle = surface.theme.color(token);
   surface.context.beginPath();
   values.forEach((value, index) => {
     const bar = value && Math.max(1, value * (height - 2));
-    surface.context.rect(index * each, top + height - bar, each, bar);
+    surface.context.rect(left + index * each, top + height - bar, each, bar);
   });
   surface.context.fill();
 }
@@ -48,16 +55,17 @@ export function Strip({ outline, viewport, theme, width, matches }: Props) {
     const busiest = Math.max(1, ...host);
     const shares = host.map((calls) => Math.sqrt(calls / busiest));
     const each = device.length ? HEIGHT / 2 : HEIGHT;
-    drawBars(surface, "device", device, 0, each);
-    drawBars(surface, "host", shares, HEIGHT - each, each);
-    drawBars(surface, "accent", matches?.map(Math.sign) ?? [], -2, 8);
-  }, [outline, theme, width, matches]);
+    const own = { from: 0, to: outline.end_ns };
+    drawBars(surface, own, "device", device, [0, each]);
+    drawBars(surface, own, "host", shares, [HEIGHT - each, each]);
+    drawBars(surface, whole, "accent", matches?.map(Math.sign) ?? [], [-2, 8]);
+  }, [outline, whole, theme, width, matches]);
 
   const partAt = (x: number) => {
     const isWide = right - left > 3 * HANDLE_PIXELS;
     if (isWide && Math.abs(x - left) <= HANDLE_PIXELS) return "start";
     if (isWide && Math.abs(x - right) <= HANDLE_PIXELS) return "end";
-    const canMove = lengthOf(view) < viewport.end;
+    const canMove = lengthOf(view) < lengthOf(whole);
     return canMove && x >= left - HANDLE_PIXELS && x <= right + HANDLE_PIXELS ? "body" : "outside";
   };
 

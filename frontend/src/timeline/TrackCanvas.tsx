@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { TraceSelection } from "../api/types";
+import type { TraceCollective, TraceSelection, TraceSpan } from "../api/types";
 import { announce } from "../components/Copy";
 import { Explained, hideTooltip, showTooltip } from "../components/Tooltip";
 import { shortenName, shortText } from "../format/names";
@@ -9,47 +9,96 @@ import { drawOutline, drawRange, drawSelection } from "./drawSelection";
 import { drawTracks } from "./drawTracks";
 import { drag, onWheel, panning, pointOf, useClicks, useMoveKeys } from "./gestures";
 import { type Hit, mergedEventAt, wideEventAt } from "./hits";
+import { callAt, drawJoins, type JoinedCall, type Joins, lateness, spanOf } from "./joins";
 import type { Highlight, WindowLoader } from "./loader";
 import { anchorAt } from "./Ruler";
-import { between, clamp, formatInstant, padded, type Range, rangeOf, timeAt } from "./range";
-import { lanesBetween, type Row, rowsBetween } from "./rows";
+import {
+  between,
+  clamp,
+  formatInstant,
+  lengthOf,
+  padded,
+  type Range,
+  shifted,
+  timeAt,
+} from "./range";
+import { heightOf, lanesBetween, type Row, rowsBetween, rowsOf } from "./rows";
+import { onAxis, type Source, surfaceOf } from "./sources";
 import type { Theme } from "./theme";
 import type { Viewport } from "./viewport";
 
+export interface Selection {
+  source: Source;
+  details: TraceSelection;
+  span: TraceSpan;
+  /** Set if the event is a call of it. */
+  collective?: TraceCollective;
+}
+
+/** On the axis, and over the tracks of this source. */
+export type SourceRange = Range & { source: Source };
+
+/** Its times are its profile's. */
+type SourceHit = Hit & { source: Source; collective?: TraceCollective };
+
 interface Props {
-  profile: string;
   viewport: Viewport;
   loader: WindowLoader;
+  joins?: Joins;
   theme: Theme;
   rows: readonly Row[];
   width: number;
   height: number;
   scroll: number;
   highlight?: Highlight;
-  selection?: TraceSelection;
-  range?: Range;
+  selection?: Selection;
+  range?: SourceRange;
   onScroll: (scroll: number) => void;
-  onSelect: (event: number | null) => void;
+  onSelect: (source?: Source, event?: number) => void;
   /** While a range is dragged out, and with `done` once it is let go. */
-  onRange: (range: Range, done: boolean) => void;
+  onRange: (range: SourceRange, done: boolean) => void;
 }
 
 /** Lanes this far out of sight are loaded too, for scrolling. */
 const LOOK_AHEAD = 120;
 const REST_MS = 60;
 
-function Hovered({ hit }: { hit: Hit }) {
+const hitOf = ({ call, collective }: JoinedCall, source: Source): SourceHit => ({
+  ...call,
+  start_ns: call.start_ns - source.shift,
+  name: collective.name,
+  source,
+  collective,
+});
+
+function Hovered({ hit, joins }: { hit: SourceHit; joins?: Joins }) {
+  const { source, collective } = hit;
   const among = hit.among && hit.among > 1 && `, the longest of ${formatCount(hit.among)} here`;
-  const help = `${formatTime(hit.duration_ns)} at ${formatInstant(hit.start_ns)}${among || ""}`;
+  const rank = source.rank ? `${source.rank.label}: ` : "";
+  const when = `${formatTime(hit.duration_ns)} at ${formatInstant(onAxis(source, hit).from)}`;
+  const late = collective && joins ? `. ${lateness(collective, joins)}` : "";
+  const help = `${rank}${when}${among || ""}${late}`;
   return <Explained title={shortText(shortenName(hit.name))} help={help} />;
 }
 
 export function TrackCanvas(props: Props) {
-  const { profile, viewport, loader, theme, rows, width, height, scroll, highlight } = props;
+  const {
+    viewport,
+    loader,
+    joins,
+    selection,
+    range,
+    theme,
+    rows,
+    width,
+    height,
+    scroll,
+    highlight,
+  } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
   const pointer = useRef<number | null>(null);
   const moves = useRef(0);
-  const [hovered, setHovered] = useState<Hit>();
+  const [hovered, setHovered] = useState<SourceHit>();
   const view = viewport.shown.value;
   const { busy, error } = loader.state.value;
   const onClick = useClicks();
@@ -57,9 +106,14 @@ export function TrackCanvas(props: Props) {
 
   const want = () => {
     const [top, bottom] = [scroll - LOOK_AHEAD, scroll + height + LOOK_AHEAD];
-    const lanes = lanesBetween(rows, top, bottom).map(({ lane }) => lane);
-    const counters = rowsBetween(rows, top, bottom).flatMap((row) => row.counter?.number ?? []);
-    loader.want({ view, width, lanes, counters, highlight });
+    const near = rowsBetween(rows, top, bottom);
+    const wanted = [...new Set(near.map(({ source }) => source))].map((source) => {
+      const own = rowsOf(near, source);
+      const lanes = lanesBetween(own, top, bottom).map(({ lane }) => lane);
+      const counters = own.flatMap((row) => row.counter?.number ?? []);
+      return { source, view: shifted(view, -source.shift), width, lanes, counters, highlight };
+    });
+    loader.want(wanted);
   };
   useLayoutEffect(want, [loader, view, rows, width, height, scroll, highlight]);
 
@@ -68,9 +122,16 @@ export function TrackCanvas(props: Props) {
     if (!surface) return;
     surface.context.translate(0, -scroll);
     drawTracks(surface, rows, scroll, loader);
-    if (hovered) drawOutline(surface, rows, hovered, 1);
-    if (props.selection) drawSelection(surface, rows, props.selection);
-    if (props.range) drawRange(surface, props.range, scroll);
+    const marked = [selection, hovered].flatMap((each) => each?.collective ?? []);
+    if (joins) drawJoins(surface, rows, scroll, joins, marked);
+    const of = (source: Source) => [surfaceOf(surface, source), rowsOf(rows, source)] as const;
+    if (hovered) drawOutline(...of(hovered.source), hovered, 1);
+    if (selection) drawSelection(...of(selection.source), selection.details);
+    if (range?.source.rank) {
+      const own = rowsOf(rows, range.source);
+      const top = own[0]?.top ?? 0;
+      drawRange({ ...surface, height: heightOf(own) - top }, range, top);
+    } else if (range) drawRange(surface, range, scroll);
   });
 
   const leave = () => {
@@ -83,43 +144,52 @@ export function TrackCanvas(props: Props) {
   const locate = (event: MouseEvent) => {
     const { x, y } = pointOf(event);
     const [top, bottom] = [scroll + y, scroll + y + 0.01];
-    const lane = loader.lanes.get(lanesBetween(rows, top, bottom)[0]?.lane ?? -1);
+    const [row] = rowsBetween(rows, top, bottom);
+    const source = (row ?? rows.at(-1))?.source as Source;
+    const loaded = loader.of(source);
+    const lane = loaded.lanes.get(lanesBetween(rows, top, bottom)[0]?.lane ?? -1);
     const time = timeAt(x, view, width);
+    const own = time - source.shift;
+    const withSource = (hit?: Hit): SourceHit | undefined => hit && { ...hit, source };
+    const joined =
+      joins && row?.rank && callAt(joins, row.rank.index, time, lengthOf(view) / width);
+    const wide = joined ? hitOf(joined, source) : withSource(lane && wideEventAt(lane, own));
     const find = async () =>
-      lane && (wideEventAt(lane, time) ?? (await mergedEventAt(profile, lane, time)));
-    return { x, y, time, lane, find, counter: rowsBetween(rows, top, bottom)[0]?.counter };
+      wide ?? withSource(lane && (await mergedEventAt(source.profile, lane, own)));
+    const samples = row?.counter && loaded.counters.get(row.counter.number);
+    return { x, y, time, own, source, lane, wide, find, counter: row?.counter, samples };
   };
 
   const onPointerMove = (event: PointerEvent) => {
-    const { x, time, lane, find, counter } = locate(event);
+    const { x, time, own, lane, wide, find, counter, samples } = locate(event);
     pointer.current = clamp(x / width, 0, 1);
     if (event.buttons) return;
     const move = ++moves.current;
-    const show = (hit?: Hit) => {
+    const show = (hit?: SourceHit) => {
       if (move !== moves.current) return;
-      setHovered((old) => (old?.event === hit?.event ? old : hit));
-      showTooltip(hit && <Hovered hit={hit} />, anchorAt(event));
+      setHovered((old) => (old?.event === hit?.event && old?.source === hit?.source ? old : hit));
+      showTooltip(hit && <Hovered hit={hit} joins={joins} />, anchorAt(event));
     };
-    const wide = lane && wideEventAt(lane, time);
     show(wide);
     if (lane && !wide) {
       setTimeout(() => move === moves.current && find().then(show, () => undefined), REST_MS);
     }
-    const samples = counter && loader.counters.get(counter.number);
     if (!counter || !samples) return;
-    const value =
-      samples.values[Math.floor((time - samples.grid.start_ns) / samples.grid.pixel_ns)];
+    const value = samples.values[Math.floor((own - samples.grid.start_ns) / samples.grid.pixel_ns)];
     const title = (counter.kind === "share" ? formatPercent : formatBytes)(value);
     const help = `${counter.label} at ${formatInstant(time, samples.grid.pixel_ns)}`;
     showTooltip(<Explained title={title} help={help} />, anchorAt(event));
   };
 
   const onPointerDown = (event: PointerEvent) => {
-    const { y: grabbed, time, find } = locate(event);
-    const withHit = (act: (hit?: Hit) => void) => () =>
+    const { y: grabbed, time, source, find } = locate(event);
+    const withHit = (act: (hit?: SourceHit) => void) => () =>
       void find().then(act, (failure: Error) => announce(failure.message));
-    const choose = withHit((hit) => props.onSelect(hit?.event ?? null));
-    const zoom = withHit((hit) => hit && viewport.glide(padded(rangeOf(hit), 0.25)));
+    const choose = withHit((hit) => props.onSelect(hit?.source, hit?.event));
+    const zoom = withHit((hit) => {
+      const span = hit?.collective ? spanOf(hit.collective) : hit && onAxis(source, hit);
+      if (span) viewport.glide(padded(span, 0.25));
+    });
     const click = () => event.button === 0 && onClick(choose, zoom);
     if (event.shiftKey || event.button === 1 || event.pointerType === "touch") {
       event.preventDefault();
@@ -130,7 +200,10 @@ export function TrackCanvas(props: Props) {
       };
       drag(event, { move, click });
     } else if (event.button === 0) {
-      const upTo = (x: number) => between(time, timeAt(clamp(x, 0, width), view, width));
+      const upTo = (x: number) => ({
+        ...between(time, timeAt(clamp(x, 0, width), view, width)),
+        source,
+      });
       const move = (x: number) => props.onRange(upTo(x), false);
       drag(event, { move, end: (x) => props.onRange(upTo(x), true), click });
     }

@@ -6,21 +6,24 @@ import type { Row } from "./rows";
 const LAYERS = { work: "", python: "frames", marks: "marks" };
 
 function Label({ row, onToggle }: { row: Row; onToggle: (key: string) => void }) {
-  const { key, label, track, group, open } = row;
+  const { key, label, track, group, rank, open } = row;
   const layer = track && LAYERS[track.layer];
   const name = layer ? `${label} · ${layer}` : label;
-  const help = track && `${plural(track.events, "event")} in ${plural(track.lanes, "lane")}`;
+  const help = track
+    ? `${plural(track.events, "event")} in ${plural(track.lanes, "lane")}`
+    : rank?.help;
   const text = (
     <>
       <span class="ellipsis">{label}</span>
       {layer && <span class="muted">{layer}</span>}
+      {rank && <span class="trace-hidden muted">{rank.note}</span>}
       {track && open === false && <span class="trace-hidden muted">+{track.lanes - 1}</span>}
     </>
   );
   const explained = tip(<Explained title={name} help={help} />);
   return (
     <div
-      class={group ? "trace-label group" : "trace-label"}
+      class={`trace-label ${rank ? "rank" : group ? "group" : ""}`}
       style={{ top: `${row.top}px`, height: `${row.height}px` }}
     >
       {open === undefined ? (

@@ -24,7 +24,7 @@ export function drawOutline(
 function drawArrow(surface: Surface, rows: readonly Row[], { source, target, kind }: TraceArrow) {
   const { context, theme, view, width } = surface;
   const [from, to] = [source, target].map(({ lane }) => placeOf(rows, lane));
-  if (!from || !to) return;
+  if (!from || !to || (from.foldedIn && from.foldedIn === to.foldedIn)) return;
   const x = (time: number) =>
     clamp(xOf(time, view, width), -OFFSCREEN_MARGIN, width + OFFSCREEN_MARGIN);
   const tip = x(target.start_ns);

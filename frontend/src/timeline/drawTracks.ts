@@ -4,6 +4,7 @@ import { drawName, extent, fill, type Surface } from "./canvas";
 import type { Grid, LoadedCounter, LoadedLane, WindowLoader } from "./loader";
 import { timeTicks, xOf } from "./range";
 import { LANE_HEIGHT, lanesBetween, type Row, rowsBetween } from "./rows";
+import { surfaceOf } from "./sources";
 import type { Theme } from "./theme";
 
 const BAR_HEIGHT = LANE_HEIGHT - 1;
@@ -116,11 +117,13 @@ export function drawTracks(
   for (const row of rowsBetween(rows, scroll, scroll + height)) {
     if (row.group) fill(surface, "sunken", 0, row.top, width, row.height);
     fill(surface, "line-soft", 0, row.top + row.height - 1, width, 1);
-    const loaded = row.counter && loader.counters.get(row.counter.number);
-    if (row.counter && loaded) drawCounter(surface, row, row.counter, loaded);
+    if (row.rank) fill(surface, "line-strong", 0, row.top, width, 1);
+    const loaded = row.counter && loader.of(row.source).counters.get(row.counter.number);
+    if (row.counter && loaded)
+      drawCounter(surfaceOf(surface, row.source), row, row.counter, loaded);
   }
-  for (const { lane, top } of lanesBetween(rows, scroll, scroll + height)) {
-    const loaded = loader.lanes.get(lane);
-    if (loaded) drawLane(surface, loaded, top);
+  for (const { source, lane, top } of lanesBetween(rows, scroll, scroll + height)) {
+    const loaded = loader.of(source).lanes.get(lane);
+    if (loaded) drawLane(surfaceOf(surface, source), loaded, top);
   }
 }

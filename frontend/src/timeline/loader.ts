@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import { request } from "../api/client";
 import type { TraceLane, TraceWindow } from "../api/types";
 import { lengthOf, type Range } from "./range";
+import type { Source } from "./sources";
 
 /** The pixel grid that a response was computed for. */
 export interface Grid {
@@ -29,6 +30,8 @@ export interface LoadedCounter {
 }
 
 export interface WindowRequest {
+  source: Source;
+  /** In the source's own time. */
   view: Range;
   width: number;
   lanes: number[];
@@ -54,60 +57,26 @@ export function gridFor(view: Range, width: number): Grid {
   return { start_ns, pixel_ns, pixels: Math.min(Math.ceil(reach / pixel_ns) + 1, MAX_PIXELS) };
 }
 
-/** Keeps the latest answer for each lane, to be drawn until a better one comes. */
-export class WindowLoader {
+/** The latest answer for each of a source's lanes, to be drawn until a better one comes. */
+class Loaded {
   readonly lanes = new Map<number, LoadedLane>();
   readonly counters = new Map<number, LoadedCounter>();
-  /** Replaced whenever something arrives. */
-  readonly state = signal<{ busy: boolean; error?: string }>({ busy: true });
-  private wanted?: WindowRequest;
-  private isAsking = false;
-  private readonly controller = new AbortController();
 
-  constructor(private readonly profile: string) {}
-
-  /** One request runs at a time. Of those made meanwhile, only the last is sent after it. */
-  want(wanted: WindowRequest): void {
-    this.wanted = wanted;
-    if (!this.isAsking) void this.serve();
-  }
-
-  close(): void {
-    this.controller.abort();
-  }
-
-  private async serve(): Promise<void> {
-    this.isAsking = true;
-    try {
-      for (let wanted = this.lacking(); wanted; wanted = this.lacking()) {
-        this.state.value = { busy: true };
-        await this.load(wanted);
-      }
-      if (this.state.peek().busy || this.state.peek().error) this.state.value = { busy: false };
-    } catch (error) {
-      this.state.value = { busy: false, error: (error as Error).message };
-    }
-    this.isAsking = false;
-  }
-
-  private lacking(): WindowRequest | undefined {
-    if (!this.wanted) return undefined;
-    const { view, width, highlight } = this.wanted;
+  lacking(wanted: WindowRequest): WindowRequest[] {
+    const { view, width, highlight } = wanted;
     const { pixel_ns } = gridFor(view, width);
     const lacks = (held?: { grid: Grid }) =>
       held?.grid.pixel_ns !== pixel_ns ||
-      held.grid.start_ns > view.from ||
+      held.grid.start_ns > Math.max(view.from, 0) ||
       held.grid.start_ns + held.grid.pixels * pixel_ns < view.to;
     const lacksLane = (held?: LoadedLane) => lacks(held) || held?.highlight !== highlight;
-    const lanes = this.wanted.lanes.slice(0, MAX_LANES).filter((n) => lacksLane(this.lanes.get(n)));
-    const counters = this.wanted.counters.filter((n) => lacks(this.counters.get(n)));
-    return lanes.length || counters.length ? { ...this.wanted, lanes, counters } : undefined;
+    const lanes = wanted.lanes.slice(0, MAX_LANES).filter((n) => lacksLane(this.lanes.get(n)));
+    const counters = wanted.counters.filter((n) => lacks(this.counters.get(n)));
+    return lanes.length || counters.length ? [{ ...wanted, lanes, counters }] : [];
   }
 
-  private async load({ view, width, lanes, counters, highlight }: WindowRequest): Promise<void> {
+  add({ view, width, highlight }: WindowRequest, answer: TraceWindow): void {
     const grid = gridFor(view, width);
-    const query = { profile: this.profile, ...grid, lanes, counters, ...highlight };
-    const answer = await request<TraceWindow>("trace_window", query, this.controller);
     if (answer.absent) throw new Error(answer.absent.reason);
     for (const lane of answer.lanes) {
       const merged = {
@@ -120,5 +89,65 @@ export class WindowLoader {
     }
     for (const { counter, values } of answer.counters) this.counters.set(counter, { grid, values });
     for (const lane of [...this.lanes.keys()].slice(0, -CACHED_LANES)) this.lanes.delete(lane);
+  }
+}
+
+export class WindowLoader {
+  private readonly loaded = new Map<Source, Loaded>();
+  /** Replaced whenever something arrives. */
+  readonly state = signal<{ busy: boolean; error?: string }>({ busy: true });
+  private wanted: WindowRequest[] = [];
+  private isAsking = false;
+  private readonly controller = new AbortController();
+
+  of(source: Source): Loaded {
+    const loaded = this.loaded.get(source) ?? new Loaded();
+    this.loaded.set(source, loaded);
+    return loaded;
+  }
+
+  /** One request runs at a time. Of those made meanwhile, only the last is sent after it. */
+  want(wanted: WindowRequest[]): void {
+    this.wanted = wanted;
+    if (!this.isAsking) void this.serve();
+  }
+
+  close(): void {
+    this.controller.abort();
+  }
+
+  private async serve(): Promise<void> {
+    this.isAsking = true;
+    try {
+      for (let wanted = this.lacking(); wanted.length; wanted = this.lacking()) {
+        this.state.value = { busy: true };
+        await this.load(wanted);
+      }
+      if (this.state.peek().busy || this.state.peek().error) this.state.value = { busy: false };
+    } catch (error) {
+      this.state.value = { busy: false, error: (error as Error).message };
+    }
+    this.isAsking = false;
+  }
+
+  private lacking(): WindowRequest[] {
+    return this.wanted.flatMap((wanted) => this.of(wanted.source).lacking(wanted));
+  }
+
+  private async load(wanted: WindowRequest[]): Promise<void> {
+    const windows = wanted.map(({ source, view, width, lanes, counters, highlight }) => ({
+      profile: source.profile,
+      ...gridFor(view, width),
+      ...{ lanes, counters, ...highlight },
+    }));
+    const query = { windows: JSON.stringify(windows) };
+    const answer = await request<{ windows: TraceWindow[] }>(
+      "trace_windows",
+      query,
+      this.controller,
+    );
+    for (const [index, each] of wanted.entries()) {
+      this.of(each.source).add(each, answer.windows[index] as TraceWindow);
+    }
   }
 }

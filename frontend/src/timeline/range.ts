@@ -27,10 +27,10 @@ export const xOf = (time: number, view: Range, width: number) =>
 export const timeAt = (x: number, view: Range, width: number) =>
   view.from + (x / width) * lengthOf(view);
 
-/** The window moved, and resized if needed, to lie between 0 and the end. */
-export function within(view: Range, end: number): Range {
-  const length = Math.min(Math.max(lengthOf(view), MIN_WINDOW_NS), end);
-  const from = clamp(view.from, 0, end - length);
+/** The window moved, and resized if needed, to lie inside the whole. */
+export function within(view: Range, whole: Range): Range {
+  const length = Math.min(Math.max(lengthOf(view), MIN_WINDOW_NS), lengthOf(whole));
+  const from = clamp(view.from, whole.from, whole.to - length);
   return { from, to: from + length };
 }
 
@@ -70,7 +70,7 @@ const UNITS = [
 
 /** A time with enough digits to tell it from one that is `step` away. */
 export function formatInstant(time: number, step = 1, scale = time): string {
-  const [size, unit] = UNITS.find(([size]) => scale >= size) ?? UNITS[3];
+  const [size, unit] = UNITS.find(([size]) => Math.abs(scale) >= size) ?? UNITS[3];
   const digits = Math.max(0, Math.ceil(Math.log10(size / Math.max(1, step)) - 1e-9));
   const [whole, fraction] = (time / size).toFixed(digits).split(".");
   const decimals = fraction ? `.${fraction.match(/.{1,3}/g)?.join("\u202f")}` : "";
@@ -84,6 +84,6 @@ export function timeTicks(view: Range, width: number): { time: number; label: st
   const first = Math.ceil(view.from / step);
   return Array.from({ length: Math.floor(view.to / step) - first + 1 }, (_, index) => {
     const time = (first + index) * step;
-    return { time, label: formatInstant(time, step, view.to) };
+    return { time, label: formatInstant(time, step, Math.max(view.to, -view.from)) };
   });
 }

@@ -5,8 +5,8 @@ import { formatInstant, parseRange, revealing, timeTicks, within, zoomed } from 
 import { LANE_HEIGHT, lanesBetween, layOut, placeOf } from "./rows";
 
 test("a window stays on the timeline, and zooms about the pointer", () => {
-  expect(within({ from: 900, to: 1200 }, 1000)).toEqual({ from: 700, to: 1000 });
-  expect(within({ from: -5, to: 5000 }, 1000)).toEqual({ from: 0, to: 1000 });
+  expect(within({ from: 900, to: 1200 }, { from: 0, to: 1000 })).toEqual({ from: 700, to: 1000 });
+  expect(within({ from: -5, to: 5000 }, { from: -2, to: 9 })).toEqual({ from: -2, to: 9 });
   expect(zoomed({ from: 0, to: 1000 }, 0.1, 0.2)).toEqual({ from: 180, to: 280 });
   expect([parseRange("5", "5"), parseRange("x", "9"), parseRange()]).toEqual(
     Array(3).fill(undefined),
@@ -39,9 +39,10 @@ test.each([20, 1999, 1e6 + 0.5, 4e13])("the grid for %d ns covers the view", (le
 test("deep Python stacks start folded, and only lanes in sight are wanted", () => {
   const track = { label: "main", layer: "python", first_lane: 5, lanes: 40, events: 99 } as const;
   const groups: TraceGroup[] = [{ label: "host", folded: false, counters: [], tracks: [track] }];
-  expect(placeOf(layOut(groups, []), 9)?.foldedIn).toBe("t5");
-  expect(placeOf(layOut(groups, ["g0"]), 9)?.foldedIn).toBe("g0");
-  const rows = layOut(groups, ["t5"]);
+  const sources = [{ key: "a", profile: "a", groups, shift: 0, end: 1 }];
+  expect(placeOf(layOut(sources, []), 9)?.foldedIn).toBe("t5");
+  expect(placeOf(layOut(sources, ["g0"]), 9)?.foldedIn).toBe("g0");
+  const rows = layOut(sources, ["t5"]);
   const top = placeOf(rows, 9)?.top ?? 0;
   expect(lanesBetween(rows, top, top + 2 * LANE_HEIGHT).map(({ lane }) => lane)).toEqual([9, 10]);
 });

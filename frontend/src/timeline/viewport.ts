@@ -14,16 +14,12 @@ export class Viewport {
   private frame = 0;
 
   constructor(
-    readonly end: number,
+    readonly whole: Range,
     first: Range | undefined,
     private readonly onChange: (change: Change) => void,
   ) {
-    this.target = within(first ?? this.whole, end);
+    this.target = within(first ?? whole, whole);
     this.shown = signal(this.target);
-  }
-
-  get whole(): Range {
-    return { from: 0, to: this.end };
   }
 
   jump(range: Range): void {
@@ -39,7 +35,7 @@ export class Viewport {
   /** Like `jump`, without reporting the change. */
   place(range: Range): void {
     cancelAnimationFrame(this.frame);
-    this.target = within(range, this.end);
+    this.target = within(range, this.whole);
     this.shown.value = this.target;
   }
 

@@ -2,12 +2,14 @@ import type { Distributed, MeanStep } from "../../api/types";
 import { useView } from "../../api/useView";
 import { StatTile, Tiles } from "../../components/Card";
 import { Loaded } from "../../components/States";
-import { TabLink } from "../../components/TabLink";
+import { ResultLink, TabLink } from "../../components/TabLink";
 import { formatCount, formatPercent } from "../../format/numbers";
+import { offersTab } from "../../state/offer";
 import { Collectives } from "./Collectives";
 import { HeatMapCard } from "./HeatMapCard";
+import { PipelineCard, ProcessGroups } from "./ProcessGroups";
 import { RankBars, RankTable } from "./Ranks";
-import { rankLabel, TIME_CATEGORIES } from "./rankRows";
+import { callOf, rankLabel, TIME_CATEGORIES } from "./rankRows";
 import { SlowestCalls } from "./SlowestCalls";
 import { StragglerCard } from "./StragglerCard";
 import "./distributed.css";
@@ -52,9 +54,7 @@ function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
           note={
             <>
               {slowest.name}, {rankLabel(slowest)}{" "}
-              <TabLink tab="trace" profile={slowest.link} state={{ event: String(slowest.event) }}>
-                in Trace
-              </TabLink>
+              <TabLink {...callOf(slowest, slowest.event)}>in Trace</TabLink>
             </>
           }
           help="The longest call of a collective on any rank, waiting included."
@@ -64,18 +64,33 @@ function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
   );
 }
 
+function TraceLinks({ job: { rows, late_call } }: { job: Distributed }) {
+  if (rows.length < 2 || !offersTab("trace")) return null;
+  return (
+    <p class="row distributed-links">
+      {late_call && <ResultLink link={late_call} />}
+      <TabLink tab="trace" state={{ ranks: "all" }}>
+        All ranks on one timeline
+      </TabLink>
+    </p>
+  );
+}
+
 export function DistributedTab() {
   return (
     <Loaded from={useView("distributed")}>
       {(job) => (
         <div class="distributed stack">
           <h1 class="distributed-headline">{job.headline}</h1>
+          <TraceLinks job={job} />
           {job.typical && <Figures job={job} typical={job.typical} />}
           <div class="columns">
             {job.straggler_evidence && <StragglerCard straggler={job.straggler_evidence} />}
+            {job.pipeline && <PipelineCard pipeline={job.pipeline} />}
             <RankBars job={job} />
           </div>
           <HeatMapCard job={job} />
+          <ProcessGroups job={job} />
           <Collectives job={job} />
           <SlowestCalls job={job} />
           <RankTable job={job} />

@@ -1,4 +1,4 @@
-import type { Distributed, RankRow } from "../../api/types";
+import type { Distributed, RankRow, SlowestRow } from "../../api/types";
 import { openTab } from "../../components/TabLink";
 import { offersTab } from "../../state/offer";
 
@@ -39,11 +39,19 @@ export const rankLabel = (row: Pick<RankRow, "rank" | "worker">) =>
 
 export const profileOf = (row: RankRow) => ({ tab: "overview", profile: row.link });
 
-/** Opens a row's call in the timeline of the rank that made it. A report has no timeline. */
-export function callOpener<Row extends { link: string }>(eventOf: (row: Row) => number) {
+type CallRow = Pick<SlowestRow, "link" | "link_ranks">;
+
+/** A call on the timeline of the rank that made it, beside the rank that came last. */
+export const callOf = (row: CallRow, event: number) => ({
+  tab: "trace",
+  profile: row.link,
+  state: { event: String(event), ranks: row.link_ranks },
+});
+
+/** A report has no timeline. */
+export function callOpener<Row extends CallRow>(eventOf: (row: Row) => number) {
   if (!offersTab("trace")) return undefined;
-  return (row: Row) =>
-    openTab({ tab: "trace", profile: row.link, state: { event: String(eventOf(row)) } });
+  return (row: Row) => openTab(callOf(row, eventOf(row)));
 }
 
 export function isStraggler({ straggler_evidence: found }: Distributed, row: RankRow): boolean {

@@ -4,11 +4,12 @@ import { useView } from "../../api/useView";
 import { Card } from "../../components/Card";
 import { Prose } from "../../components/Prose";
 import { Failed } from "../../components/States";
-import { TabLink } from "../../components/TabLink";
+import { ResultLink, TabLink } from "../../components/TabLink";
 import { Explained, tip } from "../../components/Tooltip";
 import { whatIf } from "../../components/WhatIfLink";
 import { type Color, cssColor } from "../../format/categories";
 import { formatPercent, formatTime, QUANTITIES } from "../../format/numbers";
+import { offersTab } from "../../state/offer";
 import { isSameRecording, profiles } from "../../state/profiles";
 import type { SectionProps } from "./section";
 import "./diagnosis.css";
@@ -91,7 +92,7 @@ function Expected({ label, prediction }: { label: string; prediction: Prediction
 }
 
 function Item({ finding, span }: ItemProps) {
-  const { rule, message, evidence, change, link } = finding;
+  const { rule, message, evidence, change, link, trace_link } = finding;
   return (
     <li class="finding" data-rule={rule}>
       <Saving finding={finding} span={span} />
@@ -100,10 +101,13 @@ function Item({ finding, span }: ItemProps) {
           <Prose text={message} />
         </h3>
         <p class="muted">
-          <Prose text={evidence.join(" ")} />{" "}
-          <TabLink tab={link.tab} state={link.state}>
-            {link.label}
-          </TabLink>
+          <Prose text={evidence.join(" ")} /> <ResultLink link={link} />
+          {trace_link && offersTab("trace") && (
+            <>
+              {" · "}
+              <ResultLink link={trace_link} />
+            </>
+          )}
         </p>
       </div>
       <div class="finding-change">

@@ -9,11 +9,15 @@ import { tip } from "../../components/Tooltip";
 import { shortenName, shortText } from "../../format/names";
 import { formatTime, plural } from "../../format/numbers";
 import { formatInstant } from "../../timeline/range";
+import type { Source } from "../../timeline/sources";
 import { roundArgument } from "./arguments";
 
 interface Props {
   selection: TraceSelection;
   span: TraceSpan;
+  source: Source;
+  /** Parts that come before its own. */
+  children?: ComponentChildren;
   onFollow: (span: TraceSpan) => void;
   onZoom: () => void;
   onClose: () => void;
@@ -49,8 +53,8 @@ function Argument({ name, value }: { name: string; value: string }) {
   );
 }
 
-function Arguments({ event }: { event: number }) {
-  const { data, stale, error } = useView("trace_arguments", { event });
+function Arguments(query: { profile: string; event: number }) {
+  const { data, stale, error } = useView("trace_arguments", query);
   const pairs = stale ? undefined : data?.arguments;
   return (
     <Part title="Arguments">
@@ -138,12 +142,16 @@ function Stack({ selection: { stack } }: Props) {
 }
 
 export function EventDetail(props: Props) {
-  const { selection, span, onZoom, onClose } = props;
+  const { selection, span, source, children, onZoom, onClose } = props;
   const { device_ns, device_calls, track, category, row_name } = selection;
   const row = rowOf(span, row_name ?? span.name);
   const actions = (
     <>
-      {row && <TabLink {...row}>Its row in {row.tab === "kernel" ? "Kernel" : "Operator"}</TabLink>}
+      {row && (
+        <TabLink {...row} profile={source.profile}>
+          Its row in {row.tab === "kernel" ? "Kernel" : "Operator"}
+        </TabLink>
+      )}
       <button type="button" class="button quiet" onClick={onZoom}>
         Zoom to it
       </button>
@@ -161,17 +169,19 @@ export function EventDetail(props: Props) {
           help="The kernels and copies that it, and the calls inside it, launched."
         />
         <span>
-          <span class="muted">Start</span> {formatInstant(span.start_ns)}
+          <span class="muted">Start</span> {formatInstant(span.start_ns + source.shift)}
         </span>
         <span>
-          <span class="muted">Track</span> {track}
+          <span class="muted">Track</span> {source.rank && `${source.rank.label} · `}
+          {track}
         </span>
         <span>
           <span class="muted">Category</span> {category ?? span.kind}
         </span>
       </p>
       <div class="trace-parts">
-        <Arguments event={span.event} />
+        {children}
+        <Arguments profile={source.profile} event={span.event} />
         <Related {...props} />
         <Stack {...props} />
       </div>

@@ -40,6 +40,7 @@ const CONTROLS = [
   ["Zoom to the selection", "F"],
   ["Show all", "0"],
   ["Undo a zoom or a pan", "The browser's Back"],
+  ["Next and previous collective", "] and [, with several ranks"],
   ["Search", "/, then Enter and Shift + Enter"],
 ] as const;
 

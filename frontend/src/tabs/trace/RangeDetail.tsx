@@ -2,10 +2,13 @@ import type { TraceRangeRow } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { type Column, Table, viewRows } from "../../components/table";
 import { formatTime } from "../../format/numbers";
-import { formatInstant, lengthOf, type Range } from "../../timeline/range";
+import { formatInstant, lengthOf, type Range, shifted } from "../../timeline/range";
+import type { Source } from "../../timeline/sources";
 
 interface Props {
+  /** On the axis, which shows the open profile's time. */
   range: Range;
+  source: Source;
   onOpen: (event: number) => void;
   onZoom: () => void;
   onClose: () => void;
@@ -37,14 +40,19 @@ const COLUMNS: Column<TraceRangeRow>[] = [
   },
 ];
 
-export function RangeDetail({ range, onOpen, onZoom, onClose }: Props) {
+export function RangeDetail({ range, source, onOpen, onZoom, onClose }: Props) {
+  const { profile, shift, end, rank } = source;
+  // A range that lies before a rank's recording holds as little as one after it.
+  const own = shifted(range, range.to > shift ? -shift : end - range.from);
+  const query = { profile, start_ns: Math.max(own.from, 0), end_ns: own.to };
+  const where = rank && (rank.sharesFile ? "on all of the file's ranks " : `on ${rank.label} `);
   const toolbar = (
     <>
       <button type="button" class="button quiet" aria-label="Close the range" onClick={onClose}>
         <Icon name="close" />
       </button>
       <h3 class="ellipsis">
-        What ran in {formatTime(lengthOf(range))}{" "}
+        What ran {where}in {formatTime(lengthOf(range))}{" "}
         <span class="muted">from {formatInstant(range.from, lengthOf(range) / 100)}</span>
       </h3>
       <button type="button" class="button quiet" onClick={onZoom}>
@@ -57,7 +65,7 @@ export function RangeDetail({ range, onOpen, onZoom, onClose }: Props) {
       <Table
         label="What ran in the range"
         id="trace.ran"
-        source={viewRows("trace_range", { start_ns: range.from, end_ns: range.to })}
+        source={viewRows("trace_range", query)}
         columns={COLUMNS}
         sort="self_ns"
         toolbar={toolbar}

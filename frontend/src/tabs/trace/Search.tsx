@@ -1,33 +1,43 @@
 import { useRef, useState } from "preact/hooks";
 import { fetchView } from "../../api/client";
-import type { TraceMatches, TraceSpan } from "../../api/types";
 import { announce } from "../../components/Copy";
 import { Icon } from "../../components/Icon";
 import { SearchBox } from "../../components/SearchBox";
 import { formatCount, plural } from "../../format/numbers";
+import type { Source } from "../../timeline/sources";
 import type { Viewport } from "../../timeline/viewport";
-import { chosenEvent } from "./address";
+import { chosenEvent, chosenSource } from "./address";
+import { type Direction, type Found, findMatch } from "./matches";
 
 interface Props {
+  /** The open profile. */
   profile: string;
+  sources: readonly Source[];
   viewport: Viewport;
   text: string;
-  matches?: TraceMatches;
+  count?: number;
   onText: (text: string) => void;
-  onFound: (span: TraceSpan) => void;
+  onFound: (found: Found) => void;
 }
 
-export function Search({ profile, viewport, text, matches, onText, onFound }: Props) {
-  const [last, setLast] = useState<{ text: string; answer: TraceMatches }>();
+export function Search({ profile, sources, viewport, text, count, onText, onFound }: Props) {
+  const [last, setLast] = useState<{ text: string; found?: Found; position: number }>();
   const lastSearch = useRef(Promise.resolve());
+  const chosenProfile = () => sources.find(({ key }) => key === chosenSource(profile))?.profile;
+
+  async function selected(): Promise<Found | undefined> {
+    const [profile, event] = [chosenProfile(), chosenEvent()];
+    if (!profile || event === undefined) return undefined;
+    const { span } = await fetchView("trace_event", { profile, event });
+    return span ? { profile, span } : undefined;
+  }
 
   // Each press waits for the one before, since it goes on from what that one finds.
-  const advance = (direction: "next" | "previous", words = text) => {
+  const advance = (direction: Direction, words = text) => {
     const find = async () => {
-      const start_ns = Math.floor(viewport.target[direction === "next" ? "from" : "to"]);
-      const query = { profile, text: words, direction, start_ns, event: chosenEvent() };
-      const answer = await fetchView("trace_search", query);
-      setLast({ text: words, answer });
+      const edge = viewport.target[direction === "next" ? "from" : "to"];
+      const answer = await findMatch(sources, words, direction, (await selected()) ?? edge);
+      setLast({ text: words, ...answer });
       if (answer.found) onFound(answer.found);
     };
     lastSearch.current = lastSearch.current
@@ -40,8 +50,9 @@ export function Search({ profile, viewport, text, matches, onText, onFound }: Pr
     if (key === "Escape") target.blur();
   };
 
-  const isCurrent = last?.text === text && last.answer.found?.event === chosenEvent();
-  const position = isCurrent && last.answer.position;
+  const isCurrent =
+    last?.found?.profile === chosenProfile() && last?.found?.span.event === chosenEvent();
+  const position = isCurrent && last?.text === text && last.found && last.position;
   return (
     <div class="trace-search row" role="search" onKeyDown={onKeyDown}>
       <SearchBox label="Search events" value={text} onChange={onText} />
@@ -51,15 +62,15 @@ export function Search({ profile, viewport, text, matches, onText, onFound }: Pr
           type="button"
           class="button quiet"
           aria-label={direction === "next" ? "Next match" : "Previous match"}
-          disabled={!matches?.count}
+          disabled={!count}
           onClick={() => advance(direction)}
         >
           <Icon name={direction === "next" ? "sortDown" : "sortUp"} />
         </button>
       ))}
       <span class="muted" role="status">
-        {matches && position && `${formatCount(position)} of `}
-        {matches && plural(matches.count, "match", "matches")}
+        {count !== undefined && position && `${formatCount(position)} of `}
+        {count !== undefined && plural(count, "match", "matches")}
       </span>
     </div>
   );

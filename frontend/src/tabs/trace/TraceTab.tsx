@@ -1,21 +1,35 @@
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { stepMark, useMarkedView } from "../../api/stepMark";
-import type { TraceOutline, TraceSpan } from "../../api/types";
-import { useView } from "../../api/useView";
+import type { TraceCall, TraceCollective, TraceOutline, TraceSelection } from "../../api/types";
+import { type Resource, useResource, useView } from "../../api/useView";
 import { DetailPanel } from "../../components/DetailPanel";
 import { Loaded, Progress } from "../../components/States";
 import { Explained, tip } from "../../components/Tooltip";
 import { navigate, useUrlState } from "../../state/url";
 import { isShortcut } from "../../timeline/gestures";
+import { spanOf } from "../../timeline/joins";
 import type { Highlight } from "../../timeline/loader";
-import { padded, rangeOf, revealing } from "../../timeline/range";
+import { padded, revealing } from "../../timeline/range";
+import { extentOf, onAxis, type Source, sourceOf } from "../../timeline/sources";
 import { Timeline } from "../../timeline/Timeline";
+import type { Selection } from "../../timeline/TrackCanvas";
 import type { TabProps } from "../tab";
-import { chosenEvent, chosenRange, chosenWindow, useWindowAddress, windowKeys } from "./address";
+import { AcrossRanks } from "./AcrossRanks";
+import {
+  chosenEvent,
+  chosenRange,
+  chosenSource,
+  chosenWindow,
+  useWindowAddress,
+  windowKeys,
+} from "./address";
 import { EventDetail } from "./EventDetail";
 import { Download, Help, StepPicker } from "./Menus";
+import { countMatches, type Found } from "./matches";
 import { useWindowOfOtherWorker } from "./otherWorker";
 import { RangeDetail } from "./RangeDetail";
+import { RankPicker, RankStatus, showProfiles } from "./RankControls";
+import { type Ranks, useRanks } from "./ranks";
 import { Search } from "./Search";
 import { Splitter } from "./Splitter";
 import "./trace.css";
@@ -23,13 +37,36 @@ import "./trace.css";
 const CRITICAL_HELP =
   "Dims what this worker's whole steps do not wait on. Waiting for other ranks lights the collective. A search takes its place.";
 
+/** The event with its source. While the next one loads, the last stays with its own. */
+function useSelection(
+  { sources, joins }: Ranks,
+  of: Source | undefined,
+  answer: Resource<TraceSelection>,
+) {
+  const profile = useRef(of?.profile);
+  if (!answer.stale) profile.current = of?.profile;
+  const details = answer.data;
+  return useMemo((): Selection | undefined => {
+    const span = details?.span;
+    const source = span && sourceOf(sources, profile.current ?? "", span.lane);
+    if (!details || !span || !source) return undefined;
+    const calls = joins?.calls.get(source.rank?.index ?? -1);
+    const collective = calls?.find(({ call }) => call.event === span.event)?.collective;
+    return { source, details, span, collective };
+  }, [sources, joins, details]);
+}
+
 function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
-  const address = useWindowAddress(profile.id, outline.end_ns);
+  const ranks = useRanks(profile, outline);
+  const { sources, joins } = ranks;
+  const address = useWindowAddress(profile.id, extentOf(sources));
   const { viewport } = address;
   const [toggled, setToggled] = useUrlState("trace.toggled", "", "replace");
   const [search, setSearch] = useUrlState("trace.search", "", "replace");
   const text = search.trim();
-  const matches = useView("trace_search", text ? { text } : null);
+  const matches = useResource(text ? `${sources.map(({ key }) => key)} ${text}` : null, (options) =>
+    countMatches(sources, viewport.whole, text, options),
+  );
   const [critical, setCritical] = useUrlState("trace.critical");
   const step_mark = stepMark.value;
   useMarkedView(critical ? "trace_window" : null);
@@ -38,19 +75,43 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
     return critical ? { critical: true, step_mark } : undefined;
   }, [text, critical, step_mark]);
 
-  const event = chosenEvent();
-  const range = event === undefined ? chosenRange() : undefined;
-  const selection = useView("trace_event", event === undefined ? null : { event });
-  const span = selection.stale ? undefined : selection.data?.span;
+  const of = sources.find(({ key }) => key === chosenSource(profile.id));
+  const event = of && chosenEvent();
+  const chosen = event === undefined ? chosenRange() : undefined;
+  const range = of && chosen && { ...chosen, source: of };
+  const details = useView(
+    "trace_event",
+    of && event !== undefined ? { profile: of.profile, event } : null,
+  );
+  const current = useSelection(ranks, of, details);
+  const span =
+    current &&
+    (current.collective ? spanOf(current.collective) : onAxis(current.source, current.span));
+  const selection = details.stale || ranks.isPending ? undefined : current;
 
   const close = () => address.select({});
   const zoomToSelection = () => {
-    if (span) viewport.glide(padded(rangeOf(span), 0.25));
+    if (selection && span) viewport.glide(padded(span, 0.25));
     else if (range) viewport.glide(padded(range, 0.02));
   };
-  const follow = (other: TraceSpan) => {
-    viewport.follow(revealing(viewport.target, rangeOf(other)));
-    address.select({ event: other.event });
+  const follow = ({ profile, span }: Found) => {
+    const source = sourceOf(sources, profile, span.lane);
+    if (source) viewport.follow(revealing(viewport.target, onAxis(source, span)));
+    address.select({ of: source?.key, event: span.event });
+  };
+  const followCall = ({ rank, event }: TraceCall, collective: TraceCollective) => {
+    const id = ranks.together?.ranks[rank]?.profile;
+    viewport.follow(revealing(viewport.target, spanOf(collective)));
+    address.select({ of: id, event });
+    if (id && !ranks.ids.includes(id)) showProfiles(profile, [...ranks.ids, id]);
+  };
+  const followNext = (step: 1 | -1) => {
+    const all = joins?.collectives ?? [];
+    const next = selection?.collective
+      ? all[all.indexOf(selection.collective) + step]
+      : all.find((each) => spanOf(each).to >= viewport.target.from);
+    const call = next?.calls.at(-1);
+    if (next && call) followCall(call, next);
   };
   const openAlone = (event: number) =>
     navigate({
@@ -61,8 +122,8 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
 
   const hasWindow = chosenWindow() !== undefined;
   useEffect(() => {
-    if (span && !hasWindow) address.openAt(padded(rangeOf(span), 1));
-  }, [address, span, hasWindow]);
+    if (selection && span && !hasWindow) address.openAt(padded(span, 1));
+  }, [address, selection, hasWindow]);
 
   useEffect(() => {
     const onKeyDown = (pressed: KeyboardEvent) => {
@@ -71,6 +132,7 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
       else if (pressed.key === "0") viewport.glide(viewport.whole);
       else if (pressed.key === "/")
         document.querySelector<HTMLElement>(".trace-search input")?.focus();
+      else if (pressed.key === "]" || pressed.key === "[") followNext(pressed.key === "]" ? 1 : -1);
       else if (pressed.key === "Escape" && range) close();
       else return;
       pressed.preventDefault();
@@ -83,6 +145,11 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
     <>
       <div class="panel trace-panel">
         <div class="trace-toolbar row">
+          <RankPicker
+            profile={profile}
+            inFile={outline.ranks}
+            shown={ranks.together ? sources.length : 0}
+          />
           <StepPicker steps={outline.steps} viewport={viewport} />
           <button type="button" class="button" onClick={() => viewport.glide(viewport.whole)}>
             Show all
@@ -100,9 +167,10 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
           </label>
           <Search
             profile={profile.id}
+            sources={sources}
             viewport={viewport}
             text={search}
-            matches={matches.stale ? undefined : matches.data}
+            count={matches.stale ? undefined : matches.data?.count}
             onText={setSearch}
             onFound={follow}
           />
@@ -112,33 +180,43 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
           <Help />
           <Download profile={profile} />
         </div>
+        <RankStatus ranks={ranks} />
         <Timeline
-          {...{ outline, viewport, toggled, range }}
-          profile={profile.id}
+          {...{ outline, sources, joins, viewport, toggled, range, selection }}
           highlight={highlight}
           matches={matches.data?.activity}
-          selection={span ? selection.data : undefined}
           onToggled={setToggled}
-          onSelect={(event) => address.select({ event })}
-          onRange={(range) => address.select({ range })}
+          onSelect={(source, event) => address.select({ of: source?.key, event })}
+          onRange={(range) => address.select({ of: range.source.key, range })}
         />
       </div>
       {(range || event !== undefined) && <Splitter of={range ? "range" : "event"} />}
       {range && (
-        <RangeDetail range={range} onOpen={openAlone} onZoom={zoomToSelection} onClose={close} />
-      )}
-      {event !== undefined && selection.data?.span && (
-        <EventDetail
-          selection={selection.data}
-          span={selection.data.span}
-          onFollow={follow}
+        <RangeDetail
+          range={range}
+          source={range.source}
+          onOpen={openAlone}
           onZoom={zoomToSelection}
           onClose={close}
         />
       )}
-      {event !== undefined && !selection.data && (
+      {event !== undefined && current && (
+        <EventDetail
+          selection={current.details}
+          span={current.span}
+          source={current.source}
+          onFollow={(span) => follow({ profile: current.source.profile, span })}
+          onZoom={zoomToSelection}
+          onClose={close}
+        >
+          {joins && current.collective && (
+            <AcrossRanks collective={current.collective} joins={joins} onCall={followCall} />
+          )}
+        </EventDetail>
+      )}
+      {event !== undefined && !details.data && (
         <DetailPanel name={`Event ${event}`} onClose={close}>
-          <Loaded from={selection}>{() => null}</Loaded>
+          <Loaded from={details}>{() => null}</Loaded>
         </DetailPanel>
       )}
     </>

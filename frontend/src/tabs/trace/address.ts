@@ -14,8 +14,11 @@ export function chosenEvent(): number | undefined {
   return /^\d+$/.test(text) ? Number(text) : undefined;
 }
 
+/** The key of the source that the selection is in. */
+export const chosenSource = (profile: string) => urlState.value["trace.of"] ?? profile;
+
 export function chosenRange(): Range | undefined {
-  const [, from, to] = /^(\d+)-(\d+)$/.exec(urlState.value["trace.range"] ?? "") ?? [];
+  const [, from, to] = /^(-?\d+)-(-?\d+)$/.exec(urlState.value["trace.range"] ?? "") ?? [];
   return parseRange(from, to);
 }
 
@@ -38,14 +41,15 @@ class WindowAddress {
 
   constructor(
     private readonly profile: string,
-    end: number,
+    whole: Range,
   ) {
-    this.viewport = new Viewport(end, chosenWindow(), (change) => this.onChange(change));
+    this.viewport = new Viewport(whole, chosenWindow(), (change) => this.onChange(change));
   }
 
   /** Writes the window too, since a URL with only an event zooms to that event. */
-  select({ event, range }: { event?: number | null; range?: Range }): void {
+  select({ of, event, range }: { of?: string; event?: number; range?: Range }): void {
     this.write("push", {
+      "trace.of": of === this.profile ? null : of,
       "trace.event": event?.toString(),
       "trace.range": range && `${Math.floor(range.from)}-${Math.floor(range.to) + 1}`,
     });
@@ -91,17 +95,17 @@ class WindowAddress {
 
   private write(history: HistoryMode, others?: Changes): void {
     this.cancel();
-    const { target, end } = this.viewport;
+    const { target, whole } = this.viewport;
     const event = others ? others["trace.event"] : chosenEvent();
     // Without a window, all is shown on any worker.
-    const isImplied = target.from <= 0 && target.to >= end && event === undefined;
+    const isImplied = target.from <= whole.from && target.to >= whole.to && event === undefined;
     navigate({ ...windowKeys(isImplied ? undefined : target, this.profile), ...others }, history);
     this.written = urlState.peek();
   }
 }
 
-export function useWindowAddress(profile: string, end: number): WindowAddress {
-  const address = useMemo(() => new WindowAddress(profile, end), [profile, end]);
+export function useWindowAddress(profile: string, whole: Range): WindowAddress {
+  const address = useMemo(() => new WindowAddress(profile, whole), [profile, whole.from, whole.to]);
   useLayoutEffect(() => address.read(), [address, urlState.value]);
   useEffect(() => {
     // Whatever leads away from the tab begins with one of these.

@@ -7,6 +7,7 @@ import { type Range, shifted } from "../../timeline/range";
 import { chosenWindow, windowKeys } from "./address";
 
 const NOTE_MS = 6000;
+const NOTED_OFFSET_NS = 1e6;
 const NOTES: Record<TraceAlignment["basis"], string | undefined> = {
   clock: undefined,
   collectives: "These workers' clocks disagree, so their collectives line them up.",
@@ -15,9 +16,11 @@ const NOTES: Record<TraceAlignment["basis"], string | undefined> = {
 };
 
 /** The same moment in this profile, if it holds that, and what the reader should know. */
-function moved(window: Range, { shift_ns, basis }: TraceAlignment, end: number) {
+function moved(window: Range, { shift_ns, offset_ns, basis }: TraceAlignment, end: number) {
   const here = shifted(window, shift_ns);
-  if (here.to > 0 && here.from < end) return { here, note: NOTES[basis] };
+  if (here.to > 0 && here.from < end) {
+    return { here, note: Math.abs(offset_ns) < NOTED_OFFSET_NS ? undefined : NOTES[basis] };
+  }
   return { note: "This worker was not recorded at that moment, so all of it is shown." };
 }
 
