@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
@@ -18,6 +17,8 @@ _PIXELS = 1800
 """What the page asks for when it is 1,400 wide."""
 _LANES = 50
 _RANKS = 8
+_LANES_OF_A_RANK = 3
+"""What fits when the ranks share a screen. Each also has a heading, and shows no counters."""
 _REQUESTS = 21
 _ZOOMS = {"zoomed out": None, "zoomed in to 100 ms": 100_000_000, "zoomed in to 1 ms": 1_000_000}
 _Json = dict[str, Any]
@@ -28,25 +29,26 @@ def _window(outline: _Json, lanes: int, length_ns: int | None, number: int) -> _
     groups, end_ns = outline["groups"], outline["end_ns"]
     tracks = [track for group in groups for track in group["tracks"]]
     all_lanes = [track["first_lane"] + n for track in tracks for n in range(track["lanes"])]
+    counters = [counter["number"] for group in groups for counter in group["counters"]]
     # Grown traces repeat one recording, so the same times hold the same events in all.
     return {
         "start_ns": number if length_ns is None else number * 5_000_000,
         "pixel_ns": (length_ns or end_ns) // _PIXELS + 1,
         "pixels": _PIXELS,
         "lanes": all_lanes[:lanes],
-        "counters": [counter["number"] for group in groups for counter in group["counters"]],
+        "counters": counters if lanes == _LANES else [],
     }
 
 
 @dataclass
 class _Side:
     outlines: dict[str, _Json]
-    """Of the profiles that share the screen's lanes."""
+    """Of the profiles that share the screen."""
     seconds: list[float] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
 
     def ask(self, board: TensorBoard, length_ns: int | None, number: int) -> None:
-        lanes = math.ceil(_LANES / len(self.outlines))
+        lanes = _LANES if len(self.outlines) == 1 else _LANES_OF_A_RANK
         asked = [
             {"profile": profile, **_window(outline, lanes, length_ns, number)}
             for profile, outline in self.outlines.items()
