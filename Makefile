@@ -68,6 +68,7 @@ format: $(DEV)
 samples: $(DEV) $(NNABLA)
 	$(BIN)/python -m scripts.samples.record_torch sample_logs
 	$(BIN)/python -m scripts.samples.record_compiled sample_logs
+	$(BIN)/python -m scripts.samples.record_pipeline sample_logs
 	$(BIN)/python -m scripts.samples.record_python sample_logs
 	$(NNABLA_BIN)/python -m scripts.samples.record_nnabla sample_logs
 	$(BIN)/python -m scripts.samples.synthetic sample_logs

@@ -11,11 +11,10 @@ from torch import distributed, nn, profiler
 from torch.distributed.pipelining import PipelineStage, ScheduleGPipe
 
 from scripts.samples.folders import fresh_run, logdir_argument
+from scripts.samples.pipeline_plan import MICRO_BATCHES, SECONDS
 from scripts.samples.record_torch import WAIT, WARMUP, prepare, publish, run_ranks
 
-MICRO_BATCHES, STEPS, WIDTH = 4, 4, 64
-SECONDS = (0.02, 0.04)
-"""For each stage, what a micro-batch takes forward, and again backward."""
+STEPS, WIDTH = 4, 64
 
 
 class Pause(torch.autograd.Function):

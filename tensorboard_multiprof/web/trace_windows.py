@@ -12,7 +12,7 @@ from tensorboard_multiprof.engine.parameters import convert, parse_parameters
 from tensorboard_multiprof.engine.service import Loading, Service
 
 ROUTE = "trace_windows"
-_Windows = Annotated[list[dict[str, Any]], msgspec.Meta(max_length=128)]
+_Windows = Annotated[list[dict[str, Any]], msgspec.Meta(min_length=1, max_length=128)]
 
 
 def ask(service: Service, view: View, windows: str, timeout: float) -> bytes | Loading:

@@ -79,7 +79,10 @@ class WindowAddress {
     const wanted = named ?? (chosenEvent() === undefined ? viewport.whole : viewport.target);
     const differs = (key: keyof Range) => Math.abs(wanted[key] - viewport.target[key]) >= 1;
     if (differs("from") || differs("to")) viewport.follow(wanted);
-    if (named && !urlState.peek()["trace.clock"]) this.write("replace");
+    // The window stays as it was named, since ranks that are still loading may widen the axis.
+    if (named && !urlState.peek()["trace.clock"]) {
+      navigate(windowKeys(named, this.profile), "replace");
+    }
   }
 
   cancel(): void {
