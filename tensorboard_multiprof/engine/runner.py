@@ -142,8 +142,10 @@ class Runner:
         if entry.profile is None:
             if not may_read:
                 raise NotCachedError
+            held = 0
             for other in self._opened.values():  # Their memory is needed for this one.
-                if other.profile and len(other.profile.events or ()) > _LARGE_EVENTS:
+                held += len(other.profile.events or ()) if other.profile else 0
+                if held > _LARGE_EVENTS:
                     other.profile = None
             on_progress("reading", 0.0)
             with _translate_errors(files):

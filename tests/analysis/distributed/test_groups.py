@@ -144,3 +144,8 @@ def test_an_exchange_around_a_ring_is_no_pipeline(tmp_path):
         job.append([[*host, kernel("ncclDevKernel_SendRecv", 1, 200, 900)]])
     result = result_of("distributed", write_job(tmp_path, job))
     assert (result["pipeline"], rows(result, "groups", "parallelism")) == (None, {("unknown",)})
+
+
+def test_no_gain_is_predicted_for_a_stage_on_gloo():
+    first = result_of("findings", ROOT / "sample_logs/torch-pipeline")["rows"][0]
+    assert (first["rule"], first["expected_saving_ns"]) == ("straggler", None)
