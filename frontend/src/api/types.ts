@@ -148,6 +148,10 @@ export interface Views {
     parameters: TraceEventParameters;
     result: TraceArguments;
   };
+  trace_collectives: {
+    parameters: TraceCollectivesParameters;
+    result: TraceCollectives;
+  };
   trace_event: {
     parameters: TraceEventParameters;
     result: TraceSelection;
@@ -163,6 +167,10 @@ export interface Views {
   trace_range: {
     parameters: TraceRangeParameters;
     result: TraceRange;
+  };
+  trace_ranks: {
+    parameters: Parameters;
+    result: TraceRanks;
   };
   trace_search: {
     parameters: TraceSearchParameters;
@@ -634,10 +642,14 @@ export interface Distributed {
   rows: RankRow[];
   collectives: CollectiveRow[];
   collectives_by_size: CollectiveRow[];
+  parallelisms: GroupRow[];
+  groups: GroupRow[];
+  pipeline: Pipeline | null;
   slowest: SlowestRow[];
   straggler: number | null;
   straggler_evidence: Straggler | null;
   imbalance: Imbalance | null;
+  late_call: Link | null;
   world_size: number | null;
   backend: string | null;
   typical: MeanStep | null;
@@ -677,6 +689,42 @@ export interface CollectiveRow {
   bus_bytes_per_second: number | null;
   link: string;
   longest_event: number;
+  link_ranks: string | null;
+}
+/**
+ * Calls, bytes and times are per rank: the mean over the ranks that made such calls.
+ */
+export interface GroupRow {
+  parallelism: ("context" | "data" | "expert" | "pipeline" | "tensor") | "unknown";
+  basis: ("inferred" | "recorded") | null;
+  group: string | null;
+  description: string | null;
+  group_size: number | null;
+  ranks: string;
+  collectives: string;
+  calls: number;
+  size_bytes: number | null;
+  total_ns: number;
+  exposed_ns: number | null;
+  waiting_ns: number | null;
+}
+export interface Pipeline {
+  message: string;
+  is_inferred: boolean;
+  of_steps: boolean;
+  bubble_ns: number;
+  bubble_share: number;
+  stages: StageRow[];
+}
+/**
+ * Times are the mean over its ranks and whole steps or, without steps, over the recording.
+ */
+export interface StageRow {
+  stage: number | null;
+  ranks: string;
+  step_ns: number;
+  bubble_ns: number;
+  bubble_share: number;
 }
 /**
  * One call on one rank.
@@ -692,6 +740,7 @@ export interface SlowestRow {
   exposed_ns: number;
   link: string;
   event: number;
+  link_ranks: string | null;
 }
 export interface Straggler {
   rank: number | null;
@@ -732,6 +781,14 @@ export interface LateRank {
   label: string;
   profile: string;
   share: number;
+}
+export interface Link {
+  label: string;
+  tab: string;
+  state: {
+    [k: string]: string;
+  };
+  profile: string | null;
 }
 /**
  * The mean over ranks and whole steps or, unless every rank has steps, whole recordings.
@@ -968,18 +1025,11 @@ export interface Finding {
   evidence: string[];
   change: string;
   link: Link;
+  trace_link: Link | null;
   fix: string[];
   expected_saving_ns: number | null;
   further_saving_ns: number | null;
   prediction: Prediction | null;
-}
-export interface Link {
-  label: string;
-  tab: string;
-  state: {
-    [k: string]: string;
-  };
-  profile: string | null;
 }
 /**
  * A replay with the fixes of some findings. In its texts, backticks mark code.
@@ -1698,12 +1748,19 @@ export interface Facts {
   rank: number | null;
   world_size: number | null;
   group_sizes: number[];
+  process_groups: ProcessGroup[];
   backend: string | null;
   base_time_ns: number | null;
   labels: {
     [k: string]: string;
   };
   step_mark: string | null;
+}
+export interface ProcessGroup {
+  name: string;
+  description: string | null;
+  size: number;
+  ranks: string | null;
 }
 export interface Phases {
   warnings: Notice[];
@@ -1761,6 +1818,7 @@ export interface Rank {
   totals: number[];
   step_count: number;
   typical: number[];
+  blocked_ns: number;
   step_names: string[];
   left_out: number[];
   steps_inferred: boolean;
@@ -1781,11 +1839,17 @@ export interface Rank {
 export interface CallKind {
   name: string;
   group: string | null;
+  group_name: string | null;
+  group_ranks: string | null;
+  description: string | null;
   group_size: number | null;
+  parallelism: ("context" | "data" | "expert" | "pipeline" | "tensor") | null;
+  is_inferred: boolean;
   size_class: number | null;
   calls: number;
   size_bytes: number | null;
   total_ns: number;
+  hidden_ns: number;
   longest_ns: number;
   longest_event: number;
 }
@@ -1939,6 +2003,7 @@ export interface TraceAlignment {
   absent: Absence | null;
   shift_ns: number;
   basis: "clock" | "collectives" | "start" | "steps";
+  offset_ns: number;
 }
 export interface TraceEventParameters {
   event: number;
@@ -1947,6 +2012,37 @@ export interface TraceArguments {
   warnings: Notice[];
   absent: Absence | null;
   arguments: [string, string][];
+}
+export interface TraceCollectivesParameters {
+  profiles?: string[];
+  start_ns?: number;
+  end_ns?: number;
+}
+export interface TraceCollectives {
+  warnings: Notice[];
+  absent: Absence | null;
+  collectives: TraceCollective[];
+  left_out: number;
+}
+export interface TraceCollective {
+  name: string;
+  parallelism: ("context" | "data" | "expert" | "pipeline" | "tensor") | null;
+  is_inferred: boolean;
+  ranks: number;
+  first_ns: number;
+  last: TraceCall;
+  late_ns: number | null;
+  calls: TraceCall[];
+}
+/**
+ * One rank's part in a collective.
+ */
+export interface TraceCall {
+  rank: number;
+  event: number;
+  lane: number;
+  start_ns: number;
+  duration_ns: number;
 }
 export interface TraceSelection {
   warnings: Notice[];
@@ -1985,6 +2081,7 @@ export interface TraceOutline {
   end_ns: number;
   groups: TraceGroup[];
   steps: TraceStep[];
+  ranks: number;
   palette: string[];
   shades: number;
   host_activity: number[];
@@ -2043,6 +2140,22 @@ export interface TraceRangeRow {
   self_ns: number;
   longest_event: number;
   tracks: number | null;
+}
+export interface TraceRanks {
+  warnings: Notice[];
+  absent: Absence | null;
+  ranks: TraceRank[];
+  reference: number;
+}
+export interface TraceRank {
+  label: string;
+  profile: string;
+  tracks: number[] | null;
+  shift_ns: number;
+  basis: "clock" | "collectives" | "start" | "steps" | "transfers";
+  offset_ns: number;
+  error_ns: number | null;
+  calls: number;
 }
 export interface TraceSearchParameters {
   text: string;
