@@ -19,6 +19,7 @@ from benchmarks.measure import Cost, Stopwatch, typical
 from scripts.docs.pages import ROOT
 from tensorboard_multiprof import readers
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import format_duration
 from tensorboard_multiprof.readers.base import LocalFile, ReadContext
 
@@ -99,7 +100,7 @@ def _graph_against_reading(bench: Bench, trace: Path) -> Row:
         watch, file = Stopwatch(), LocalFile(trace)
         profile = readers.read([(file, readers.recognise(file)[0])], ReadContext())
         reading = watch.seconds
-        dependency_graph(profile)
+        dependency_graph(profile, StepParameters())
         pairs.append((watch.seconds - reading, reading))
     building, reading = map(median, zip(*pairs, strict=True))
     what = f"{trace.stat().st_size / MB:,.0f} MB: steps and graph, against reading the file"

@@ -6,7 +6,7 @@ import type { UrlState } from "./host";
 import { embeddedReport, reportTransport } from "./report/embedded";
 import { LeftOut } from "./report/LeftOut";
 import { App } from "./shell/App";
-import { offeredTabs, offersTab } from "./state/offer";
+import { offeredTabs, offersTab, reportLimits } from "./state/offer";
 import { followProfiles } from "./state/profiles";
 import { followTheme } from "./state/theme";
 import { followUrl } from "./state/url";
@@ -52,6 +52,7 @@ export async function render({ transport, tabs, state, note }: Options = {}): Pr
 const report = embeddedReport();
 if (report) {
   const { tabs, state } = report;
+  reportLimits.value = report.limits;
   const note = <LeftOut report={report} />;
   void render({ transport: reportTransport(report), tabs, state, note });
 }

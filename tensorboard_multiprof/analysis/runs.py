@@ -37,8 +37,9 @@ from tensorboard_multiprof.analysis.operators.mfu import (
     mfu_of,
 )
 from tensorboard_multiprof.analysis.operators.step_work import StepWork
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import device_use
-from tensorboard_multiprof.analysis.structure.steps import detected_steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import clip, counted
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Notice, Profile
@@ -65,6 +66,7 @@ class DevicePeak(msgspec.Struct):
 
 class RunInput(Recorded, kw_only=True):
     steps_inferred: bool
+    step_class: str | None
     graph_ns: int | None
     utilization: float | None
     peaks: list[DevicePeak]
@@ -88,7 +90,7 @@ class RunRow(msgspec.Struct, kw_only=True):
     error: str | None
     """Why some of its profiles are left out."""
     note: str | None
-    """Which recording the figures are of, and whether its steps are inferred."""
+    """Which recording the figures are of, whether its steps are inferred, and their class."""
     expected_saving_ns: int | None
     """Of the top finding, by a replay of its own worker."""
     mfu: float | None
@@ -103,7 +105,7 @@ class Runs(Result, kw_only=True):
 
 @view("run-run_input", "What the table of runs needs of one profile", command=False)
 def run_input(profile: Profile, parameters: Parameters) -> RunInput:
-    steps, passes = detected_steps(profile), graph_passes(profile)
+    steps, passes = chosen_steps(profile, StepParameters()), graph_passes(profile)
     use = device_use(profile, steps)
     ledgers = [] if profile.events is None else memory_ledgers(profile)
     own = detected_findings(profile)
@@ -111,6 +113,7 @@ def run_input(profile: Profile, parameters: Parameters) -> RunInput:
         origin=origin_of(profile),
         steps=timed_steps(profile, steps),
         steps_inferred=steps.inferred,
+        step_class=steps.step_class,
         graph_ns=sum(passes.values()) if passes else None,
         utilization=use.utilization if use else None,
         peaks=[
@@ -179,6 +182,8 @@ def _row(
     findings += _about_ranks(recording) if of_job is None else of_job
     notes = [which_recording(recording)] if len(inputs) < len(read) else []
     notes += ["Steps are inferred."] * any(each.steps_inferred for each in inputs)
+    classes = dict.fromkeys(each.step_class for each in inputs if each.step_class)
+    notes += [f"Figures are of the {' and '.join(classes)} steps."] * bool(classes)
     times = [each.graph_ns for each in inputs if each.graph_ns is not None]
     if samples:
         times = [round(float(middle_step(samples).sum()))]

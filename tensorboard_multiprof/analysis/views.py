@@ -9,6 +9,7 @@ from tensorboard_multiprof.analysis.core.view import DECLARED, View
 
 _MODULES = {
     "overview": "overview.summary",
+    "steps": "overview.step_classes",
     "phases": "overview.phases",
     "operators": "operators.table",
     "efficiency": "operators.roofline",

@@ -185,6 +185,16 @@ def compare(
     step_mark: str | None = None,
     baseline_step_mark: str | None = None,
     candidate_step_mark: str | None = None,
+    step_class: str | None = None,
+    from_: str | None = None,
+    to: str | None = None,
+    within: str | None = None,
+    baseline_from: str | None = None,
+    baseline_to: str | None = None,
+    baseline_within: str | None = None,
+    candidate_from: str | None = None,
+    candidate_to: str | None = None,
+    candidate_within: str | None = None,
     group_by: ChangeGrouping | None = None,
     measure: Measure | None = None,
     cache_dir: PathLike | None = None,
@@ -194,14 +204,8 @@ def compare(
     `attrs` hold the rest, such as `verdict`, `ratio`, and in `undecided` why there is no verdict.
     The keywords are the flags of `multiprof compare`.
     """
-    view = VIEWS["compare"]
-    values = {
-        "step_mark": step_mark,
-        "baseline_step_mark": baseline_step_mark,
-        "candidate_step_mark": candidate_step_mark,
-        "group_by": group_by,
-        "measure": measure,
-    }
+    given, view = locals(), VIEWS["compare"]
+    values = {name: given[name] for name in view.parameters.__struct_fields__}
     with Workspace(a, cache_dir) as before, Workspace(b, cache_dir) as after:
         answer = after.answer(
             view,

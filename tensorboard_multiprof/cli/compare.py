@@ -66,7 +66,15 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 def _gate(result: Result, limit: Fraction) -> dict[str, Any]:
     allowed = f"{float(limit * 100):g}%"
     was, now = (result[role] for role in _ROLES)
-    if result["undecided"]:
+    slower = [
+        row["name"]
+        for row in result["classes"]
+        if row["verdict"] == "slower"
+        and Fraction(row["candidate_ns"], row["baseline_ns"]) > 1 + limit
+    ]
+    if slower:
+        status, reason = "failed", f"{' and '.join(slower)} steps are slower by more than {allowed}"
+    elif result["undecided"]:
         status, reason = "undecided", result["undecided"]
     elif Fraction(now["time_ns"], was["time_ns"]) <= 1 + limit:
         status, reason = "passed", f"the candidate is not slower by more than {allowed}"
@@ -142,6 +150,7 @@ def _layout(
         yield Paragraph(result["gate"]["message"], strong=True)
     sides = zip(_ROLES, paths, strict=True)
     yield DisplayTable(None, [_readable_side(role, path, result[role]) for role, path in sides])
+    yield DisplayTable("The median step of each class", result["classes"])
     yield DisplayTable(f"Change in {result['waterfall_statistic']}", result["waterfall"])
     if fixed := result["fixed"]:
         yield Paragraph(fixed["headline"], strong=True)
@@ -165,10 +174,12 @@ def _execute(arguments: argparse.Namespace) -> int:
         target = options.Target(after, candidate)
         ask = partial(target.ask, _VIEW, baseline=baseline, baseline_from=before)
         tables = [result := ask(given)]
-        marks = {name: value for name, value in given.items() if name.endswith("step_mark")}
+        of_steps = {
+            name: value for name, value in given.items() if name not in ("group_by", "measure")
+        }
         result["fixed"] = None
         if result["basis"] == "step" and not result["undecided"]:
-            fixed = target.ask(VIEWS["fixed"], marks, baseline=baseline, baseline_from=before)
+            fixed = target.ask(VIEWS["fixed"], of_steps, baseline=baseline, baseline_from=before)
             result["fixed"] = fixed if fixed["rows"] else None
         if arguments.format in ("table", "markdown") and not arguments.group_by:
             others = [name for name in result["groupings"][1:] if name in _MAIN_TABLES]

@@ -44,18 +44,30 @@ def _overview(result: Result) -> Iterator[Block]:
             yield from _figures(device, "unattributed_ns")
     if typical := result["typical"]:
         span = "Device's active span" if device else "Whole trace"
-        name = "Mean" if typical["basis"] == "steps" else span
+        span = "Window" if typical["is_window"] else span
+        mean = " ".join(filter(None, ["Mean", typical["step_class"]]))
+        name = mean if typical["basis"] == "steps" else span
         parts = flatten({"breakdown_ns": typical["breakdown_ns"]})
         rows = [{"name": name, **typical}, *result["steps"]]
         used = [part for part in parts if any(flatten(row)[part] for row in rows)]
         title = "Steps" if result["steps"] else None
-        yield DisplayTable(title, rows, ["name", "duration_ns", *used])
+        yield DisplayTable(title, rows, ["name", "step_class", "tokens", "duration_ns", *used])
     if graph := result["graph"]:
         yield from _figures(graph, *(name for name in graph if name.endswith("_ns")))
         yield DisplayTable("Other stages", graph["stages"], ["name", "mean_ns"])
     yield DisplayTable("Tables", result["tables"], ["title", "rows", "calls", "total_ns"])
     yield DisplayTable("Top operators", result["top_operators"])
     yield DisplayTable("Top kernels", result["top_kernels"], ["name", "calls", "total_ns", "share"])
+
+
+def _steps(result: Result) -> Iterator[Block]:
+    rows = result["rows"]
+    counts = ["calls", "median_ns", "p99_ns", "total_ns", "share", "tokens", "tokens_per_second"]
+    yield DisplayTable(None, rows, ["name", *counts])
+    parts = [flatten({"breakdown_ns": row["breakdown_ns"]}) for row in rows]
+    used = [name for name in parts[0] if any(each[name] for each in parts)] if rows else []
+    yield DisplayTable("The mean step", rows, ["name", "mean_ns", *used])
+    yield DisplayTable("Kernels, per step", result["kernel_mix"])
 
 
 def _findings(result: Result) -> Iterator[Block]:
@@ -187,6 +199,7 @@ _LAYOUTS = {
     "critical-path": _critical_path,
     "whatif": _whatif,
     "overview": _overview,
+    "steps": _steps,
     "findings": _findings,
     "idle": _idle,
     "efficiency": _efficiency,

@@ -76,7 +76,9 @@ def add_parameters(parser: argparse.ArgumentParser, parameters: type[Parameters]
         for member in members:
             if isinstance(member, msgspec.inspect.LiteralType):
                 options["choices"] = member.values
-        parser.add_argument(f"--{field.name.replace('_', '-')}", **options)
+        if (flag := field.encode_name) != field.name:
+            options["metavar"] = flag.upper()
+        parser.add_argument(f"--{flag.replace('_', '-')}", dest=field.name, **options)
 
 
 def given_parameters(view: View, arguments: argparse.Namespace) -> dict[str, Any]:

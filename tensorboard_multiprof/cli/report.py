@@ -7,9 +7,11 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.cli import options, output_file
 from tensorboard_multiprof.cli.base import Command
 from tensorboard_multiprof.common.units import format_bytes
+from tensorboard_multiprof.engine import parse_parameters
 from tensorboard_multiprof.engine.choice import choose_profile
 from tensorboard_multiprof.engine.newest import newest_of_run
 from tensorboard_multiprof.errors import UsageError
@@ -51,6 +53,9 @@ def _report(arguments: argparse.Namespace) -> None:
 
     if arguments.baseline_profile and not arguments.baseline:
         raise UsageError("--baseline-profile needs --baseline PATH")
+    overview = VIEWS["overview"]
+    steps = parse_parameters(overview, options.given_parameters(overview, arguments))
+    assert isinstance(steps, StepParameters)
     with ExitStack() as stack:
 
         def open_subject(path: str, wanted: str | None, flag: str) -> ReportRun:
@@ -67,7 +72,7 @@ def _report(arguments: argparse.Namespace) -> None:
             flag = "--baseline-profile"
             baseline = open_subject(arguments.baseline, arguments.baseline_profile, flag)
         progress = stack.enter_context(options.progress_bar("Reading"))
-        report = build_report(candidate, baseline, arguments.step_mark, progress)
+        report = build_report(candidate, baseline, steps, progress)
         scanning = [*candidate.warnings, *(baseline.warnings if baseline else [])]
     with output_file.open_output(arguments.output) as out:
         out.write(report.content)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from decimal import Decimal
+
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 _DURATIONS = [("ns", 1), ("µs", 10**3), ("ms", 10**6), ("s", 10**9)]
@@ -22,6 +25,17 @@ def _in_fitting_unit(value: float, units: list[tuple[str, int]]) -> str:
 
 def format_duration(nanoseconds: float) -> str:
     return _in_fitting_unit(nanoseconds, _DURATIONS)
+
+
+def parse_duration(text: str) -> int:
+    """Nanoseconds, from such as `1.5s` or `200 ms`. Raises ValueError."""
+    units = {**NS_PER_UNIT, "µs": 10**3, "μs": 10**3, "min": 60 * 10**9}
+    found = re.fullmatch(r"\s*(\d{1,18}\.?\d{0,18}|\.\d{1,18})\s*(\w*)\s*", text)
+    if not found or (found[2] not in units and (found[2] or Decimal(found[1]))):
+        raise ValueError(
+            f"{clip(text)!r} is no time; write a number and a unit, as in 1.5s or 200ms"
+        )
+    return round(Decimal(found[1]) * units.get(found[2], 0))
 
 
 def format_bytes(size: float) -> str:

@@ -24,14 +24,17 @@ def parse_parameters(view: BaseView, values: Mapping[str, object]) -> Parameters
 
     None stands for the default. Raises UsageError, which lists what is allowed.
     """
-    fields = {field.name: field for field in msgspec.structs.fields(view.parameters)}
+    fields = {field.encode_name: field for field in msgspec.structs.fields(view.parameters)}
+    # `from` is a keyword in Python, where it is `from_`.
+    spelled = {field.name: name for name, field in fields.items()}
+    values = {spelled.get(name, name): value for name, value in values.items()}
     if unknown := [name for name in values if name not in fields]:
         allowed = f"it takes {', '.join(fields)}" if fields else "it takes none"
         raise UsageError(f"{view.name} has no parameter {unknown[0]!r}; {allowed}")
     chosen = {}
     for name, field in fields.items():
         if values.get(name) is not None:
-            chosen[name] = convert(name, values[name], field.type)
+            chosen[field.name] = convert(name, values[name], field.type)
         elif field.required:
             raise UsageError(f"{view.name} needs {name}: {_allowed(field.type)}")
     try:
@@ -47,9 +50,8 @@ def part_parameters(view: View, parameters: Parameters, is_baseline: bool = Fals
     """
     kind, side = per_profile(view).parameters, "baseline" if is_baseline else "candidate"
     shared = (name for name in kind.__struct_fields__ if hasattr(parameters, name))
-    return kind(
-        **{n: getattr(parameters, f"{side}_{n}", None) or getattr(parameters, n) for n in shared}
-    )
+    own = {name: getattr(parameters, f"{side}_{name.rstrip('_')}", None) for name in shared}
+    return kind(**{name: value or getattr(parameters, name) for name, value in own.items()})
 
 
 def per_profile(view: View) -> ProfileView:

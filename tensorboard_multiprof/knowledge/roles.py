@@ -30,6 +30,15 @@ class Role(Enum):
     SGLANG_STEP = r"^step\["
     VLLM_STEP = r"^execute_"
 
+    PROFILER_START = (
+        r"profiler[/\\]profiler\.py\(\d+\): (start_trace|_transit_action)$",
+        Kind.PYTHON,
+    )
+    GENERATE = r"generation[/\\]utils\.py\(\d+\): generate$", Kind.PYTHON
+    USER_PREFILL = r"(?i)^(?!.*::).*(?<![a-z])prefill(?![a-z])"
+    USER_DECODE = r"(?i)^(?!.*::).*(?<![a-z])decode(?![a-z])"
+    EMBEDDING = r"^aten::embedding$"
+
     LOADER = (
         r"^enumerate\(Data(Loader|Pipe)\)#"
         r"|Loop\]\.(\w+_dataloader(_idx_\d+)?|val|test|predict)_next$"  # Lightning

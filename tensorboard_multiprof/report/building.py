@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import clip, counted
 from tensorboard_multiprof.model import Notice, ProfileInfo
 from tensorboard_multiprof.report import questions
@@ -66,13 +67,13 @@ class Report:
 def build_report(
     candidate: ReportRun,
     baseline: ReportRun | None,
-    step_mark: str | None = None,
+    steps: StepParameters,
     progress: Callable[[float], None] | None = None,
 ) -> Report:
     runs = [candidate, baseline] if baseline else [candidate]
     empty = _page("", "", b"")
     scrubber = anonymise(runs, empty.decode())
-    collector = Collector(scrubber, MAX_BYTES - len(empty) - _RESERVED_BYTES, step_mark)
+    collector = Collector(scrubber, MAX_BYTES - len(empty) - _RESERVED_BYTES, steps)
     first = Topic(candidate, candidate.chosen.id, is_main=True)
     collector.add(first, questions.first_questions())
     pair = None
@@ -97,6 +98,7 @@ def build_report(
         "version": VERSION,
         "tabs": tabs,
         "state": state,
+        "limits": scrubber.value(msgspec.to_builtins(steps)),
         "left_out": left_out,
         "profiles": msgspec.to_builtins(shown),
         "newest": [run.chosen.id for run in runs],

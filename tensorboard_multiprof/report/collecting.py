@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.common.interning import Interner
 from tensorboard_multiprof.common.units import clip
@@ -83,8 +84,8 @@ def _title(topic: Topic, question: Question, scrubber: Scrubber) -> str:
 
 
 class Collector:
-    def __init__(self, scrubber: Scrubber, room: int, step_mark: str | None) -> None:
-        self._scrubber, self._budget_bytes, self._step_mark = scrubber, room, step_mark
+    def __init__(self, scrubber: Scrubber, room: int, steps: StepParameters) -> None:
+        self._scrubber, self._budget_bytes, self._steps = scrubber, room, steps
         self._queue: list[tuple[int, int, Topic, Question]] = []
         self._order = itertools.count()
         self._details = self._done = 0
@@ -126,8 +127,8 @@ class Collector:
     def ask(self, topic: Topic, view_name: str, query: Json) -> dict[str, Any]:
         # The page shows `profile_findings` until the run's `findings` arrive. A report has those.
         view = VIEWS["findings" if view_name == "profile_findings" else view_name]
-        if "step_mark" in view.parameters.__struct_fields__:
-            query = {**query, "step_mark": self._step_mark}
+        if issubclass(view.parameters, StepParameters):
+            query = {**msgspec.to_builtins(self._steps), **query}
         other, side = topic.baseline or (None, None)
         text = topic.run.answer(
             view, parse_parameters(view, query), topic.profile, baseline=side, baseline_from=other

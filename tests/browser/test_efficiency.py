@@ -17,7 +17,7 @@ def test_a_phase_leads_to_its_operators_their_roofline_and_the_trace(dashboard):
     page.pick("Step", step)
     page.role("radio", "Efficiency").click()
     rows = page.api("efficiency", phase="backward", step=step)["rows"]
-    expect(page.frame.locator(".operator-roofline circle")).to_have_count(len(rows))
+    expect(page.frame.locator(".scatter circle")).to_have_count(len(rows))
     expect_rows(page, "Efficiency", len(rows))
     page.rows("Efficiency").first.get_by_role("link").click()
     expect(page.role("tab", "Trace")).to_have_attribute("aria-selected", "true")
@@ -28,7 +28,7 @@ def test_a_roof_is_drawn_only_once_a_peak_is_given(dashboard):
     narrow = {"viewport": {"width": 1024, "height": 1000}}
     state = {"tab": "operator", "operator.view": "efficiency"}
     page = dashboard("nnabla-lenet", context=narrow, **state)
-    expect(page.frame.locator(".operator-roofline circle").first).to_be_visible()
+    expect(page.frame.locator(".scatter circle").first).to_be_visible()
     expect(page.frame.locator(".operator-roof")).to_have_count(0)
     page.role("textbox", "Peak TFLOP/s").fill("0.2")
     page.role("textbox", "Peak TFLOP/s").press("Enter")

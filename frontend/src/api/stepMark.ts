@@ -1,8 +1,8 @@
-// Adds the open profile's step mark to requests.
+// Adds the open profile's step mark, class of steps and window to requests.
 import { computed, signal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
+import { LIMITS, SETTINGS, type Setting, type StepSettings, settingsOf } from "../state/marks";
 import { currentProfile } from "../state/profiles";
-import { urlState } from "../state/url";
 import { fetchView, type ViewName } from "./client";
 import type { Views } from "./types";
 
@@ -16,6 +16,8 @@ type MarkedView = {
  */
 const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true> = {
   compiled: true,
+  allocations: true,
+  call_stacks: true,
   "critical-path": true,
   dataloading: true,
   distributed: true,
@@ -23,32 +25,52 @@ const TAKES_MARK: Record<Exclude<MarkedView, "compare" | "fixed" | "runs">, true
   events: true,
   findings: true,
   graphs: true,
+  flame: true,
   idle: true,
   kernels: true,
   mfu: true,
+  memory: true,
+  memory_curve: true,
+  modules: true,
   operators: true,
   overview: true,
   phases: true,
   profile_findings: true,
   sql: true,
+  runtime: true,
+  stacks: true,
+  steps: true,
   trace_window: true,
+  transfers: true,
   whatif: true,
 };
 
-const rejected = signal<{ profile?: string; mark: string; reason: string } | null>(null);
+interface Rejection {
+  /** The profile and the settings that it refused. */
+  key: string;
+  names: readonly Setting[];
+  reason: string;
+}
 
-/** Why the open profile cannot use the URL's mark, which a link may have brought. */
-export const markProblem = computed(() => {
-  const { profile, mark, reason } = rejected.value ?? {};
-  const applies = profile === currentProfile.value?.id && mark === urlState.value.step_mark;
-  return applies ? reason : undefined;
-});
+const rejected = signal<Rejection | null>(null);
+const asked = computed(() => settingsOf(currentProfile.value?.id));
+const askedKey = computed(() => JSON.stringify([currentProfile.value?.id, asked.value]));
 
-export const stepMark = computed(() => (markProblem.value ? undefined : urlState.value.step_mark));
+/** Those in the URL that the open profile cannot use, as a link may bring them, and why. */
+export const unusedSettings = computed(() =>
+  rejected.value?.key === askedKey.value ? rejected.value : undefined,
+);
+
+const without = (settings: StepSettings, names: readonly Setting[] = []): StepSettings =>
+  Object.fromEntries(Object.entries(settings).filter(([name]) => !names.includes(name as Setting)));
+
+const usedText = computed(() => JSON.stringify(without(asked.value, unusedSettings.value?.names)));
+
+/** Those in use. It stays the same object while they are the same. */
+export const stepSettings = computed((): StepSettings => JSON.parse(usedText.value));
 
 /** What a request for this view adds to its query. */
-export const markFor = (name: ViewName) =>
-  name in TAKES_MARK && stepMark.value ? { step_mark: stepMark.value } : {};
+export const markFor = (name: ViewName) => (name in TAKES_MARK ? stepSettings.value : {});
 
 /** How many views on the screen take the mark. The shell shows it while there are any. */
 export const markedViews = signal(0);
@@ -63,16 +85,21 @@ export function useMarkedView(name: ViewName | null): void {
   }, [takesMark]);
 }
 
-/** Call after a failed request. If the mark caused it, views then load without the mark. */
+/** Call after a failed request. If the settings caused it, views then load without them. */
 export async function dropInvalidMark(): Promise<void> {
-  const mark = stepMark.peek();
+  const [settings, key] = [stepSettings.peek(), askedKey.peek()];
   const profile = currentProfile.peek()?.id;
-  if (!mark) return;
-  const failure = (step_mark?: string) =>
-    fetchView("overview", { profile, step_mark }).then(
+  if (!Object.keys(settings).length) return;
+  const failure = (names?: readonly Setting[]) =>
+    fetchView("overview", { profile, ...without(settings, names) }).then(
       () => undefined,
       (error: Error) => error.message,
     );
-  const reason = await failure(mark);
-  if (reason && !(await failure())) rejected.value = { profile, mark, reason };
+  const reason = await failure();
+  for (const names of reason ? [LIMITS, SETTINGS] : []) {
+    if (reason && !(await failure(names))) {
+      rejected.value = { key, names, reason };
+      return;
+    }
+  }
 }

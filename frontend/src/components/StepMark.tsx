@@ -2,7 +2,7 @@ import { useId, useState } from "preact/hooks";
 import { fetchView } from "../api/client";
 import { transport } from "../api/transport";
 import { useView } from "../api/useView";
-import { markOf, profilesOf, setMark } from "../state/marks";
+import { profilesOf, setSettings, settingsOf } from "../state/marks";
 import { currentProfile } from "../state/profiles";
 import { Icon } from "./Icon";
 import { Popover } from "./Popover";
@@ -11,16 +11,52 @@ import "./pickers.css";
 /** The ranges that cover the most time are the likely marks. */
 const LONGEST_RANGES = { sort: "host_total_ns", order: "desc", limit: 20 } as const;
 
-function MarkForm({ side, close }: { side: string | undefined; close: () => void }) {
+interface RangeProps {
+  label?: string;
+  profile: string | undefined;
+  value: string;
+  onInput: (text: string) => void;
+  onSubmit: () => void;
+}
+
+/** Takes the name of a range, offers the longest ones, and has the form's button. */
+export function RangeInput({ label, profile, value, onInput, onSubmit }: RangeProps) {
   const id = useId();
-  const named = markOf(side);
+  const whole = { from: undefined, to: undefined, within: undefined, step_class: undefined };
+  const ranges = useView("operators", { profile, ...whole, ...LONGEST_RANGES }).data?.rows ?? [];
+  return (
+    <div class="row">
+      <label class="search-box grow">
+        {label && <span class="muted">{label}</span>}
+        <input
+          aria-label="Name of the range"
+          list={id}
+          spellcheck={false}
+          value={value}
+          onInput={(event) => onInput(event.currentTarget.value)}
+          onKeyDown={(event) => event.key === "Enter" && onSubmit()}
+        />
+      </label>
+      <datalist id={id}>
+        {ranges.map(({ name }) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+      <button type="button" class="button" onClick={onSubmit}>
+        Apply
+      </button>
+    </div>
+  );
+}
+
+function MarkForm({ side, close }: { side: string | undefined; close: () => void }) {
+  const named = settingsOf(side).step_mark;
   const [text, setText] = useState(named ?? "");
   const [error, setError] = useState<string>();
   const profile = profilesOf(side).find((info) => !info.error)?.id;
-  const ranges = useView("operators", { profile, ...LONGEST_RANGES }).data?.rows ?? [];
   const choose = (mark: string | null) => {
     close();
-    setMark(side, mark);
+    setSettings(side, { step_mark: mark });
   };
   const submit = () => {
     const step_mark = text.trim();
@@ -36,26 +72,7 @@ function MarkForm({ side, close }: { side: string | undefined; close: () => void
         Name a range that covers one step, such as a <code>record_function</code> or an NVTX range.
         A * stands for any text.
       </p>
-      <div class="row">
-        <label class="search-box grow">
-          <input
-            aria-label="Name of the range"
-            list={id}
-            spellcheck={false}
-            value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
-            onKeyDown={(event) => event.key === "Enter" && submit()}
-          />
-        </label>
-        <button type="button" class="button" onClick={submit}>
-          Apply
-        </button>
-      </div>
-      <datalist id={id}>
-        {ranges.map(({ name }) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
+      <RangeInput profile={profile} value={text} onInput={setText} onSubmit={submit} />
       {error && <p role="alert">{error}</p>}
       {named && (
         <button type="button" class="text-button" onClick={() => choose(null)}>

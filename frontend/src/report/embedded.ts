@@ -4,6 +4,7 @@ import { queryRows } from "../api/rows";
 import { LEFT_OUT, type Query, type Reply, requestPath, type Transport } from "../api/transport";
 import type { Flame, ProfileInfo } from "../api/types";
 import type { UrlState } from "../host";
+import type { StepSettings } from "../state/marks";
 import { zoomed } from "./zoom";
 
 interface Body {
@@ -19,6 +20,8 @@ export interface Report {
   tabs: string[];
   /** Defaults for keys that the URL lacks. */
   state: UrlState;
+  /** The step mark, class of steps and window of every answer. */
+  limits: StepSettings;
   left_out: string[];
   profiles: ProfileInfo[];
   /** The id of the profile that each run opens on. */

@@ -7,8 +7,9 @@ import { linkTo } from "../host";
 import { currentProfile, listError, profileList, refreshProfiles } from "../state/profiles";
 import { urlState } from "../state/url";
 import type { Tab } from "../tabs/tab";
-import { NamedMark, Problems, Unreadable, Warnings } from "./Notices";
+import { Problems, Unreadable, Warnings } from "./Notices";
 import { ProfilePickers } from "./ProfilePickers";
+import { StepBars, StepPickers } from "./StepSettings";
 import { useScrollHistory } from "./scrollHistory";
 import { TabList } from "./TabList";
 import { Welcome } from "./Welcome";
@@ -56,10 +57,13 @@ function Dashboard({ tabs, note }: Props) {
           {note}
           <CopyButton label="Copy link" icon="link" text={() => linkTo(urlState.value)} />
         </div>
-        <TabList tabs={tabs} current={tab} />
+        <div class="tab-row row">
+          <TabList tabs={tabs} current={tab} />
+          {!tab.hasSides && <StepPickers />}
+        </div>
       </header>
       <div id="tab-panel" class="content stack" role="tabpanel" aria-labelledby={`tab-${tab.id}`}>
-        <NamedMark />
+        {!tab.hasSides && <StepBars />}
         <Warnings />
         {/* The key makes sure that nothing of one profile is ever shown under another's name. */}
         <TabContent key={`${tab.id} ${currentProfile.value?.id}`} tab={tab} />

@@ -1,16 +1,13 @@
-import { useMemo, useState } from "preact/hooks";
-import { markedViews, markProblem } from "../api/stepMark";
+import { useState } from "preact/hooks";
 import type { ProfileInfo } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Popover } from "../components/Popover";
 import { Prose } from "../components/Prose";
 import { Message } from "../components/States";
 import { plural } from "../format/numbers";
-import { setMark } from "../state/marks";
-import { currentProfile, listError, profileList, profiles } from "../state/profiles";
+import { listError, profileList, profiles } from "../state/profiles";
 import { openProfile } from "../state/switching";
-import { urlState } from "../state/url";
-import { shownWarnings, useWarnings } from "../state/warnings";
+import { shownWarnings } from "../state/warnings";
 
 const WARNINGS_AT_FIRST = 2;
 
@@ -37,30 +34,6 @@ export function Warnings() {
           {showsAll ? "Show fewer" : `Show ${rest} more`}
         </button>
       )}
-    </section>
-  );
-}
-
-/** Above each tab whose figures depend on a step mark that the reader named. */
-export function NamedMark() {
-  const mark = urlState.value.step_mark;
-  const problem = markedViews.value ? markProblem.value : undefined;
-  const message = `The step mark in the address is not used: ${problem}.`;
-  useWarnings(useMemo(() => (problem ? [{ code: "step-mark-unused", message }] : []), [problem]));
-  if (!mark || !markedViews.value) return null;
-  return (
-    <section class="named-mark row" aria-label="Step mark">
-      <Icon name="info" />
-      <p>
-        The step mark <code>{mark}</code> is set for this profile.
-      </p>
-      <button
-        type="button"
-        class="text-button"
-        onClick={() => setMark(currentProfile.value?.id, null)}
-      >
-        Clear the mark
-      </button>
     </section>
   );
 }

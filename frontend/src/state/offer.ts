@@ -1,10 +1,14 @@
 // A report holds some tabs and some profiles. Nothing links to the others.
 import { signal } from "@preact/signals";
 import { type Query, transport } from "../api/transport";
+import type { StepSettings } from "./marks";
 import { currentProfile, profiles } from "./profiles";
 
 /** Undefined if all are offered. */
 export const offeredTabs = signal<readonly string[] | undefined>(undefined);
+
+/** What a report was written with. */
+export const reportLimits = signal<StepSettings>({});
 
 export const offersTab = (tab: string) => offeredTabs.value?.includes(tab) ?? true;
 

@@ -28,7 +28,7 @@ export const TABS: readonly Tab[] = [
     severalProfiles: true,
   },
   { id: "whatif", name: "What-if", Component: WhatIfTab, needs: "timeline" },
-  { id: "compare", name: "Compare", Component: CompareTab, severalProfiles: true },
+  { id: "compare", name: "Compare", Component: CompareTab, severalProfiles: true, hasSides: true },
   { id: "query", name: "Query", Component: QueryTab, severalProfiles: true },
   { id: "python", name: "Python", Component: PythonTab, needs: "functions" },
   { id: "benchmark", name: "Benchmark", Component: BenchmarkTab, needs: "benchmarks" },

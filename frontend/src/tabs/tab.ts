@@ -15,4 +15,6 @@ export interface Tab {
   needs?: Contents["held"][number];
   /** It shows other profiles too, so it opens even when the chosen one cannot be read. */
   severalProfiles?: boolean;
+  /** It shows each side's own step mark and window, so the shell does not. */
+  hasSides?: boolean;
 }

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import { request } from "../api/client";
 import type { TraceLane, TraceWindow } from "../api/types";
+import type { StepSettings } from "../state/marks";
 import { lengthOf, type Range } from "./range";
 import type { Source } from "./sources";
 
@@ -12,7 +13,7 @@ export interface Grid {
 }
 
 /** The events that stay bright. Lanes are loaded again for a new object. */
-export type Highlight = { search: string } | { critical: true; step_mark?: string };
+export type Highlight = { search: string } | ({ critical: true } & StepSettings);
 
 export interface LoadedLane extends TraceLane {
   grid: Grid;

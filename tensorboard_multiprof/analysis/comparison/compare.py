@@ -15,6 +15,7 @@ from tensorboard_multiprof.analysis.comparison.changes import (
     changes,
     shared_measures,
 )
+from tensorboard_multiprof.analysis.comparison.classes import ComparedClass, compare_classes
 from tensorboard_multiprof.analysis.comparison.costs import Measure
 from tensorboard_multiprof.analysis.comparison.measurements import Measurements, measure_profile
 from tensorboard_multiprof.analysis.comparison.noise import (
@@ -27,7 +28,7 @@ from tensorboard_multiprof.analysis.comparison.recordings import readable
 from tensorboard_multiprof.analysis.comparison.sides import Basis, Side, bases_of
 from tensorboard_multiprof.analysis.comparison.work import have_equal_calls, why_no_verdict
 from tensorboard_multiprof.analysis.core.view import Part, Result, combined_view
-from tensorboard_multiprof.analysis.structure.steps import PairParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import PairParameters
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Notice
 
@@ -92,6 +93,10 @@ class Comparison(Result, kw_only=True):
     waterfall: list[WaterfallPart]
     """Adds up to the difference between the two sides' `time_ns`."""
     waterfall_statistic: str | None
+    step_class: str | None = None
+    """What the verdict and the rows are of, where steps are of several classes."""
+    classes: list[ComparedClass] = msgspec.field(default_factory=list)
+    """Each class against its like, where there are several."""
     rows: list[ChangeRow] = msgspec.field(default_factory=list)
     rows_statistic: str | None = None
     group_by: ChangeGrouping | None = None
@@ -101,13 +106,21 @@ class Comparison(Result, kw_only=True):
     measures: list[Measure] = msgspec.field(default_factory=list)
 
 
-def _check_mark(role: str, parts: Sequence[Part[Measurements]]) -> None:
+def _check_mark(
+    role: str,
+    parts: Sequence[Part[Measurements]],
+) -> None:
     members = sorted(readable(parts), key=lambda member: member[1].origin is None)
+    is_limited = any(each.is_limited for _, each in members)
     problems = [(info, each.mark_problem) for info, each in members if each.mark_problem]
-    if problems and "step" not in bases_of(parts):
+    # A side must never be compared in whole while the other is limited.
+    timelines = [each for _, each in members if each.origin]
+    lacks_window = is_limited and (not timelines or any(each.mark_problem for each in timelines))
+    if problems and (lacks_window or "step" not in bases_of(parts)):
         info, problem = problems[0]
+        own = "step mark and window" if is_limited else "step mark"
         raise UsageError(
-            f"{info.files[0]}, the {role}: {problem}. Each side can have its own step mark."
+            f"{info.files[0]}, the {role}: {problem}. Each side can have its own {own}."
         )
 
 
@@ -222,6 +235,19 @@ def _add_table(result: Comparison, sides: tuple[Side, Side], asked: CompareParam
     result.warnings += wording.about_matching(result.rows, GROUPINGS[grouping])
 
 
+def _add_classes(result: Comparison, sides: tuple[Side, Side], asked: CompareParameters) -> None:
+    rows = compare_classes(*sides)
+    result.step_class = sides[0].step_class or sides[1].step_class
+    for row in rows:
+        if row.tokens_differ and result.step_class in (None, row.name):
+            result.warnings.append(wording.about_tokens(row))
+    is_like = sides[0].step_marks == sides[1].step_marks or not result.undecided
+    if len(rows) > 1 and is_like and asked.step_class is None:
+        result.classes = rows
+        others = [row for row in rows if row.name != result.step_class]
+        result.headline += wording.about_classes(others)
+
+
 @combined_view(
     "compare",
     "Whether a candidate is faster or slower than a baseline, and why",
@@ -255,5 +281,7 @@ def compare(parts: list[Part[Measurements]], parameters: CompareParameters) -> C
         waterfall_statistic=_waterfall_statistic(baseline) if waterfall else None,
         warnings=list(dict.fromkeys(warnings)),
     )
+    if baseline.basis == candidate.basis == "step":
+        _add_classes(result, sides, parameters)
     _add_table(result, sides, parameters)
     return result

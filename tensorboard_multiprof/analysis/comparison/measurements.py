@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.comparison.costs import Costs, event_costs, merged, whole_costs
 from tensorboard_multiprof.analysis.comparison.noise import slow_steps
 from tensorboard_multiprof.analysis.comparison.recordings import Recorded, origin_of, timed_steps
-from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import view
-from tensorboard_multiprof.analysis.structure.attribution import device_work
-from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps, of_class
 from tensorboard_multiprof.analysis.structure.device_use import used_devices
+from tensorboard_multiprof.analysis.structure.portion import (
+    events_in_steps,
+    portion_of,
+)
 from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import STEP_MARKS
-from tensorboard_multiprof.model import NONE, Flags, Kind, Profile
+from tensorboard_multiprof.model import Kind, Profile
+
+
+class ClassStep(msgspec.Struct, array_like=True):
+    position: int
+    duration: int
+    tokens: int | None
 
 
 class Measurements(Recorded, kw_only=True):
@@ -25,8 +34,9 @@ class Measurements(Recorded, kw_only=True):
     """What was recorded beside the timeline, and slows Python code."""
     step_mark: str | None
     is_mark_named: bool
+    is_limited: bool
     mark_problem: str | None
-    """Why the named mark gives no steps here."""
+    """Why the named mark, window or class does not apply here."""
     steps_inferred: bool
     recorded_steps: int
     """Also those that do not stand for the job."""
@@ -36,6 +46,9 @@ class Measurements(Recorded, kw_only=True):
     in_usual_steps: Costs
     """Sums over the steps that are neither cut off nor slow."""
     usual_steps: int
+    step_class: str | None
+    """The class that `steps` are of, where there are several."""
+    classes: dict[str, list[ClassStep]]
 
 
 def graph_passes(profile: Profile) -> dict[str, int]:
@@ -80,23 +93,25 @@ def _join_marks(profile: Profile, steps: Steps, *tables: Costs) -> None:
         costs.operators = merged(costs.operators)
 
 
-def _events_in(profile: Profile, steps: Steps, chosen: Flags) -> Flags:
-    """A flag for each event. Device work belongs to the step that launched it."""
-    events = events_of(profile)
-    step, work = steps.at_host_time(events.start), device_work(profile)
-    launched = work.launch != NONE
-    step[work.rows[launched]] = step[work.launch[launched]]
-    inside: Flags = np.append(chosen, False)[step]
-    return inside
+def _by_class(steps: Steps) -> dict[str, list[ClassStep]]:
+    duration = (steps.end - steps.start).tolist()
+    return {
+        name: [
+            ClassStep(at, duration[at], steps.tokens[at])
+            for at in np.flatnonzero(steps.soundest(of_class(steps, name))).tolist()
+        ]
+        for name in steps.class_names
+    }
 
 
 @view("comparison-digest", "What a comparison needs of one profile", command=False)
 def measure_profile(profile: Profile, parameters: StepParameters) -> Measurements:
     try:
         steps, mark_problem = chosen_steps(profile, parameters), None
+        portion = portion_of(profile, parameters)
     except UsageError as error:
         # Other profiles of this side may have the mark.
-        steps, mark_problem = Steps(), str(error)
+        steps, portion, mark_problem = Steps(), None, str(error)
     result = Measurements(
         origin=origin_of(profile),
         steps=timed_steps(profile, steps),
@@ -104,22 +119,29 @@ def measure_profile(profile: Profile, parameters: StepParameters) -> Measurement
         hardware=_hardware(profile),
         instruments=_instruments(profile),
         step_mark=steps.mark,
-        is_mark_named=bool(parameters.step_mark),
+        is_mark_named=bool(parameters.step_mark) or steps.is_range,
+        is_limited=parameters.is_limited,
         mark_problem=mark_problem,
         steps_inferred=steps.inferred,
         recorded_steps=len(steps),
         passes=graph_passes(profile),
-        whole=whole_costs(profile),
+        whole=event_costs(profile, portion.flags) if portion else whole_costs(profile),
         in_usual_steps=Costs(),
         usual_steps=0,
-        warnings=steps.warnings,
+        step_class=steps.step_class,
+        classes=_by_class(steps),
+        # The comparison itself tells of the other classes.
+        warnings=[each for each in steps.warnings if each.code != "step-class"],
     )
     if result.steps:
         usual = np.zeros(len(steps), bool)
         slow = slow_steps([sum(step.parts) for step in result.steps])
         usual[[step.position for step in result.steps]] = ~slow
         result.usual_steps = int(usual.sum())
-        result.in_usual_steps = event_costs(profile, _events_in(profile, steps, usual))
+        in_usual = events_in_steps(profile, steps, usual)
+        result.in_usual_steps = event_costs(
+            profile, in_usual & portion.flags if portion else in_usual
+        )
         # Functions are timed over the whole recording, so each step gets an even share.
         scale = len(steps) / result.usual_steps
         result.in_usual_steps.functions = merged(result.whole.functions, scale)

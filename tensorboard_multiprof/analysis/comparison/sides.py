@@ -142,6 +142,7 @@ class Side:
         self.instruments = sorted({name for each in self.measured for name in each.instruments})
         self.step_marks = sorted({each.step_mark for each in self.measured if each.step_mark})
         self.is_mark_named = any(profile.is_mark_named for profile in self.measured)
+        self.step_class = self.measured[0].step_class
         self.steps_inferred = any(profile.steps_inferred for profile in self.measured)
         self.recorded_steps = max(profile.recorded_steps for profile in self.measured)
         self.is_graph = any(profile.is_graph for profile in self.measured)

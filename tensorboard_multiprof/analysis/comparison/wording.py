@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from tensorboard_multiprof.analysis.comparison.changes import ChangeGrouping, ChangeRow
+from tensorboard_multiprof.analysis.comparison.classes import ComparedClass
 from tensorboard_multiprof.analysis.comparison.costs import Measure
 from tensorboard_multiprof.analysis.comparison.noise import MIN_SAMPLES, Verdict, slow_steps
 from tensorboard_multiprof.analysis.comparison.recordings import Member, Recorded
@@ -49,15 +50,38 @@ def headline(
     if obstacle:
         return f"No verdict: {obstacle}."
     was, now = format_duration(baseline.time_ns), format_duration(candidate.time_ns)
-    figures = f"{baseline.basis_name} went from {was} to {now}"
+    of_class = baseline.step_class or candidate.step_class
+    measure = f"median {of_class} step time" if of_class else baseline.basis_name
+    figures = f"{measure} went from {was} to {now}"
     if ratio == 1:
-        return f"No change: both take {now}, as {candidate.basis_name}."
+        return f"No change: both take {now}, as {measure}."
     opening = "No clear change" if verdict == "unclear" else f"The candidate is {verdict}"
     return f"{opening}: {figures} ({format_change(ratio)})."
 
 
+def about_classes(rows: Sequence[ComparedClass]) -> str:
+    """To follow the headline."""
+    return "".join(
+        f" {row.name.capitalize()} steps are {row.verdict} ({format_change(row.ratio)})."
+        for row in rows
+        if row.ratio and row.verdict != "unclear"
+    )
+
+
+def about_tokens(row: ComparedClass) -> Notice:
+    had, has = row.baseline_tokens or 1, row.candidate_tokens or 1
+    message = (
+        f"The median {row.name} step holds {format_number(had)} tokens in the baseline and "
+        f"{format_number(has)} in the candidate. Its time per token changed by "
+        f"{format_change((row.ratio or 1) * had / has)}."
+    )
+    return Notice("work-differs", message)
+
+
 def remedy(baseline: Side, candidate: Side) -> str:
     """What would give a verdict, where there is none."""
+    if baseline.step_class or candidate.step_class:
+        return "Choose a class of steps that both sides have."
     if baseline.has_timeline and candidate.has_timeline:
         return (
             "To compare per step, name a range that covers the same work as each side's step mark."

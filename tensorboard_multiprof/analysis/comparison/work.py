@@ -129,6 +129,12 @@ def _different_amounts(baseline: Side, candidate: Side) -> str | None:
 
 
 def _about_steps(baseline: Side, candidate: Side) -> str | None:
+    had, has = (
+        side.step_class or next(iter(side.measured[0].classes), None)
+        for side in (baseline, candidate)
+    )
+    if had and has and had != has and (baseline.step_class or candidate.step_class):
+        return f"the baseline's steps are mostly {had} and the candidate's {has}"
     if baseline.is_mark_named and candidate.is_mark_named:
         return None
     is_inferred = baseline.steps_inferred or candidate.steps_inferred

@@ -10,8 +10,8 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.groups import round_parts, sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, with_role
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
-from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Flags, Kind, Profile
 

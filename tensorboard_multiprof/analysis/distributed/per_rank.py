@@ -36,6 +36,7 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
 )
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
+from tensorboard_multiprof.analysis.structure.portion import events_in_steps, portion_of
 from tensorboard_multiprof.analysis.structure.steps import (
     StepParameters,
     Steps,
@@ -214,11 +215,14 @@ def _rank(
     profile: Profile,
     event_ids: Indices,
     steps: Steps,
+    limited_to: Flags | None,
     warnings: list[Notice],
     is_bounded: bool,
 ) -> Rank:
     events = events_of(profile)
     rows = rows_where(with_role(profile, *COLLECTIVES))
+    if limited_to is not None:
+        rows, event_ids = rows[limited_to[rows]], event_ids[limited_to[rows]]
     whole = _whole_recording(profile, steps, rows)
     device = np.where(events.kind[rows] == Kind.KERNEL, events.device_of(rows), NONE)
     devices = np.unique(device[device != NONE])
@@ -239,6 +243,8 @@ def _rank(
 
     start, end = np.append(whole.start, steps.start), np.append(whole.end, steps.end)
     use = _time_use(profile, steps, start, end)
+    if limited_to is not None and len(steps):
+        use[0] = use[1:][steps.of_class].sum(axis=0)
     # Window 0, the whole recording, stands in where there is no step.
     typical = np.flatnonzero(steps.whole) + 1 if len(steps) else np.zeros(1, np.int64)
     return Rank(
@@ -263,6 +269,16 @@ def _rank(
     )
 
 
+def _limited_to(profile: Profile, steps: Steps, parameters: StepParameters) -> Flags | None:
+    """Of whole steps where there are any, since ranks cut a window at different calls."""
+    if (portion := portion_of(profile, parameters)) is None:
+        return None
+    if not len(steps):
+        return portion.flags
+    in_steps = events_in_steps(profile, steps, steps.of_class)
+    return in_steps & portion.flags if parameters.within else in_steps
+
+
 @view(
     "rank-summary", "What is kept of one profile to compare it with the other ranks", command=False
 )
@@ -276,9 +292,12 @@ def rank_summary(
         for process, own, event_ids in _each_process(profile):
             steps = chosen_steps(own, parameters)
             summary.warnings += steps.warnings
-            summary.ranks.append(
-                _rank(process, own, event_ids, steps, summary.warnings, is_bounded)
-            )
-    if not summary.ranks:
-        summary.absent = _absence(profile)
+            part = _limited_to(own, steps, parameters)
+            if part is None or (part & with_role(own, *COLLECTIVES)).any():
+                summary.ranks.append(
+                    _rank(process, own, event_ids, steps, part, summary.warnings, is_bounded)
+                )
+            else:
+                summary.absent = Absence("No collective lies in the chosen part of the recording.")
+    summary.absent = None if summary.ranks else summary.absent or _absence(profile)
     return summary

@@ -13,7 +13,7 @@ from tensorboard_multiprof.analysis.findings.ranks import (
 )
 from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.replaying import Replayer
-from tensorboard_multiprof.analysis.structure.steps import PairParameters, StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import PairParameters, StepParameters
 from tensorboard_multiprof.common.units import format_duration
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Profile

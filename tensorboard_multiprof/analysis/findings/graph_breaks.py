@@ -8,11 +8,11 @@ from tensorboard_multiprof.analysis.compiled.parts import host_time
 from tensorboard_multiprof.analysis.compiled.table import GraphBreak, breaks_in
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.intervals import Intervals
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
 from tensorboard_multiprof.analysis.structure.breakdown import whole_marks
 from tensorboard_multiprof.analysis.structure.compiled_regions import compiled_regions, reentries
-from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS
 from tensorboard_multiprof.common.units import counted, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge import advice

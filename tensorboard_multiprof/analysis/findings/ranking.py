@@ -20,7 +20,7 @@ from tensorboard_multiprof.analysis.findings.caveats import caveats
 from tensorboard_multiprof.analysis.findings.finding import Finding, Prediction, ranked
 from tensorboard_multiprof.analysis.findings.headline_cost import headline_cost
 from tensorboard_multiprof.analysis.findings.timeline import RULES, Timeline
-from tensorboard_multiprof.analysis.structure.breakdown import is_counted
+from tensorboard_multiprof.analysis.structure.breakdown import WINDOW, is_counted
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import counted
@@ -52,7 +52,8 @@ def headline(rows: list[Finding], span: str = "the recording", inferred: bool = 
     order = f", the largest {saving} saving first" * (len(rows) > 1)
     text = f"{counted(len(rows), 'finding')}{order}."
     if any(row.basis == "trace" for row in rows):
-        text += f" There are no steps, so times are for all of {span}, which may include start-up."
+        text += f" There are no steps, so times are for all of {span}"
+        text += "." if span == WINDOW else ", which may include start-up."
     elif inferred:
         text += " Nothing marks steps, so they are inferred from what repeats."
     return text

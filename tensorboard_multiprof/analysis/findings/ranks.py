@@ -78,11 +78,9 @@ def detected_findings(profile: Profile) -> PredictedFindings:
 
 @view("findings-part", "One profile's findings, with its part in a replay", command=False)
 def predicted_findings(profile: Profile, parameters: StepParameters) -> PredictedFindings:
-    return (
-        _with_predictions(profile, parameters)
-        if parameters.step_mark
-        else detected_findings(profile)
-    )
+    if parameters.is_default:
+        return detected_findings(profile)
+    return _with_predictions(profile, parameters)
 
 
 def _predict(result: Findings, parts: list[Part[PredictedFindings]]) -> None:

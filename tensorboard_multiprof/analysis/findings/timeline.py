@@ -137,7 +137,7 @@ class Timeline:
 
     @property
     def span_name(self) -> str:
-        return span_name(self.profile)
+        return span_name(self.profile, self.steps)
 
     @property
     def per(self) -> str:

@@ -145,7 +145,7 @@ def graphs(profile: Profile, parameters: GraphParameters) -> Graphs:
         return Graphs(rows=[], absent=_absence(profile))
     events, work = profile.events, device_work(profile)
     steps, calls = chosen_steps(profile, parameters), calls_within(profile, parameters)
-    passes = np.ones(len(work.rows), bool) if calls is None else work.launched_by(calls)
+    passes = np.ones(len(work.rows), bool) if calls is None else calls[work.rows]
     is_replayed = passes & (replays.of_work != NONE)
     chosen = np.bincount(replays.of_work[is_replayed], minlength=len(replays)) > 0
     listed = chosen if parameters.graph is None else chosen & _of_graph(replays, parameters.graph)

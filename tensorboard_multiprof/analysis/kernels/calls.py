@@ -16,8 +16,17 @@ from tensorboard_multiprof.analysis.core.timed_rows import (
     rows_from_summary,
 )
 from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result, view
+from tensorboard_multiprof.analysis.structure.portion import (
+    Portion,
+    counted_events,
+    portion_of,
+    unlimited,
+)
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.knowledge.recording_hints import Need
 from tensorboard_multiprof.model import NONE, Events, Kind, Profile, TimeSummary
+
+_COPIES = (Kind.MEMCPY, Kind.MEMSET)
 
 
 class TransferRow(TimedRow, kw_only=True):
@@ -33,8 +42,8 @@ class Transfers(Result, kw_only=True):
     rows: list[TransferRow]
 
 
-def rows_by_name(events: Events, *kinds: Kind) -> list[TimedRow]:
-    rows = rows_where(events.of_kind(*kinds))
+def rows_by_name(events: Events, portion: Portion | None, kind: Kind) -> list[TimedRow]:
+    rows = rows_where(counted_events(events, portion, kind))
     whole = int(events.duration[rows].sum())
     return longest_first(rows_from_events(TimedRow, events, rows, Groups(events.name[rows]), whole))
 
@@ -56,11 +65,14 @@ def device_absence(profile: Profile, things: str, need: Need) -> Absence:
 
 
 @view("runtime", "Time per call to the device's runtime and driver")
-def runtime(profile: Profile, parameters: Parameters) -> Calls:
-    rows = rows_by_name(profile.events, Kind.RUNTIME) if profile.events is not None else []
-    rows = rows or _summarised(TimedRow, profile.summaries.runtime)
+def runtime(profile: Profile, parameters: StepParameters) -> Calls:
+    events, portion = profile.events, portion_of(profile, parameters)
+    if events is not None and (is_call := events.of_kind(Kind.RUNTIME)).any():
+        crossing = portion.crossing(is_call) if portion else []
+        return Calls(rows=rows_by_name(events, portion, Kind.RUNTIME), warnings=crossing)
+    rows = _summarised(TimedRow, profile.summaries.runtime)
     absent = None if rows else device_absence(profile, "runtime calls", "runtime")
-    return Calls(rows=rows, absent=absent)
+    return Calls(rows=rows, absent=absent, warnings=unlimited(portion, rows))
 
 
 @view("syscalls", "Time per call to the operating system")
@@ -70,8 +82,8 @@ def system_calls(profile: Profile, parameters: Parameters) -> Calls:
     return Calls(rows=rows, absent=None if rows else lacking(profile, "system_calls", reason))
 
 
-def _transfers_from_events(events: Events) -> list[TransferRow]:
-    rows = rows_where(events.of_kind(Kind.MEMCPY, Kind.MEMSET))
+def _transfers_from_events(events: Events, portion: Portion | None) -> list[TransferRow]:
+    rows = rows_where(counted_events(events, portion, *_COPIES))
     groups = Groups(events.name[rows])
     table = rows_from_events(TransferRow, events, rows, groups, int(events.duration[rows].sum()))
     sizes = [NONE if d.size_bytes is None else d.size_bytes for d in events.detail_table]
@@ -82,11 +94,16 @@ def _transfers_from_events(events: Events) -> list[TransferRow]:
 
 
 @view("transfers", "Time and bytes per kind of copy")
-def transfers(profile: Profile, parameters: Parameters) -> Transfers:
-    rows = _transfers_from_events(profile.events) if profile.events is not None else []
-    rows = rows or _summarised(TransferRow, profile.summaries.transfers)
-    for row in rows:
+def transfers(profile: Profile, parameters: StepParameters) -> Transfers:
+    events, portion = profile.events, portion_of(profile, parameters)
+    if events is not None and (is_copy := events.of_kind(*_COPIES)).any():
+        crossing = portion.crossing(is_copy) if portion else []
+        result = Transfers(rows=_transfers_from_events(events, portion), warnings=crossing)
+    else:
+        rows = _summarised(TransferRow, profile.summaries.transfers)
+        absent = None if rows else device_absence(profile, "transfers", "transfers")
+        result = Transfers(rows=rows, absent=absent, warnings=unlimited(portion, rows))
+    for row in result.rows:
         if row.size_bytes is not None and row.total_ns:
             row.bytes_per_second = row.size_bytes * 1e9 / row.total_ns
-    absent = None if rows else device_absence(profile, "transfers", "transfers")
-    return Transfers(rows=rows, absent=absent)
+    return result

@@ -31,12 +31,18 @@ from tensorboard_multiprof.analysis.kernels.calls import device_absence, rows_by
 from tensorboard_multiprof.analysis.kernels.fused import bandwidths
 from tensorboard_multiprof.analysis.kernels.unattributed import why_no_operator
 from tensorboard_multiprof.analysis.structure.attribution import device_work
-from tensorboard_multiprof.analysis.structure.call_filter import calls_within
+from tensorboard_multiprof.analysis.structure.call_filter import narrowed
 from tensorboard_multiprof.analysis.structure.dependencies.critical import (
     PathColumn,
     own_path,
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.structure.portion import (
+    Portion,
+    counted_events,
+    portion_of,
+    unlimited,
+)
 from tensorboard_multiprof.common.interning import intern
 from tensorboard_multiprof.knowledge.compiler_names import fused_operators
 from tensorboard_multiprof.knowledge.kernel_families import Family, family_of, tensor_core_flag
@@ -74,8 +80,7 @@ class FamilyRow(msgspec.Struct, kw_only=True):
     """In kernels whose names show that they use Tensor Cores. None if no name tells."""
 
 
-def _totals_by_name(events: Events) -> list[TimeSummary]:
-    is_kernel = events.of_kind(Kind.KERNEL)
+def _totals_by_name(events: Events, is_kernel: Flags) -> list[TimeSummary]:
     name = events.name[is_kernel]
     calls = np.bincount(name, minlength=len(events.names))
     total = sum_by(name, events.duration[is_kernel], len(events.names))
@@ -118,6 +123,19 @@ def _family_rows(kernels: Sequence[TimeSummary], collectives: Container[str]) ->
         for family, part in members.items()
     ]
     return sorted(rows, key=lambda row: (-(row.total_ns or 0), row.name))
+
+
+def _collective_names(profile: Profile) -> set[str]:
+    events = events_of(profile)
+    names = np.unique(events.name[with_role(profile, Role.COLLECTIVE_KERNEL)])
+    return {events.names[name] for name in names.tolist()}
+
+
+def families_of(profile: Profile, chosen: Flags) -> list[FamilyRow]:
+    """Of the kernels among the flagged events."""
+    events = events_of(profile)
+    totals = _totals_by_name(events, chosen & events.of_kind(Kind.KERNEL))
+    return _family_rows(totals, _collective_names(profile))
 
 
 class KernelParameters(PathColumn, frozen=True, kw_only=True):
@@ -175,11 +193,11 @@ class Kernels(Result, kw_only=True):
     groupings: list[KernelGrouping]
     """Those that this profile has the data for."""
     total_ns: int | None
-    """Of all kernels, whatever the filters."""
+    """Of all kernels in the window, range and class of steps, whatever the other filters."""
     graph_launches: list[TimedRow] = msgspec.field(default_factory=list)
     """Launches of whole graphs, whose kernels the recording does not hold."""
     families: list[FamilyRow] = msgspec.field(default_factory=list)
-    """These and the Tensor Core figures are of all kernels, whatever the filters."""
+    """These and the Tensor Core figures are of the same kernels as `total_ns`."""
     tensor_core_ns: int | None = None
     tensor_core_share: float | None = None
     tensor_cores_unknown_ns: int | None = None
@@ -213,13 +231,13 @@ def _add_launch_delays(
 
 
 def _rows_from_events(
-    profile: Profile, parameters: KernelParameters, calls: Flags | None
+    profile: Profile, parameters: KernelParameters, portion: Portion | None
 ) -> list[KernelRow]:
     events, work = events_of(profile), device_work(profile)
-    is_kernel = events.of_kind(*parameters.kinds)
+    is_kernel = counted_events(events, portion, *parameters.kinds)
     whole_ns = int(events.duration[is_kernel].sum())
-    if calls is not None:
-        is_kernel[work.rows] &= work.launched_by(calls)
+    if (passing := narrowed(profile, parameters, portion)) is not None:
+        is_kernel &= passing
     if parameters.name is not None:
         is_kernel &= np.array([name == parameters.name for name in events.names])[events.name]
     rows = rows_where(is_kernel)
@@ -244,7 +262,7 @@ def _rows_from_events(
     for row, rate in zip(table, bandwidths(profile, rows, owner, groups), strict=True):
         row.bytes_per_second = rate
     if parameters.wants_path(events):
-        critical = groups.sum(own_path(profile, parameters.step_mark).work_times(events)[rows])
+        critical = groups.sum(own_path(profile, parameters).work_times(events)[rows])
         for row, time in zip(table, critical.tolist(), strict=True):
             row.critical_ns = time
     for row in table if parameters.with_copies else ():
@@ -265,24 +283,27 @@ def _rows_from_events(
 
 
 def _from_events(
-    profile: Profile, events: Events, parameters: KernelParameters, calls: Flags | None
+    profile: Profile, events: Events, parameters: KernelParameters, portion: Portion | None
 ) -> Kernels:
-    whole = int(events.duration[events.of_kind(Kind.KERNEL)].sum())
+    whole = int(events.duration[counted_events(events, portion, Kind.KERNEL)].sum())
     groupings: list[KernelGrouping] = ["name"]
     if any(details.grid for details in events.detail_table):
         groupings.append("launch")
     if events.of_kind(Kind.OPERATOR).any():
         groupings.append("operator")
     return Kernels(
-        rows=longest_first(_rows_from_events(profile, parameters, calls)),
+        rows=longest_first(_rows_from_events(profile, parameters, portion)),
         groupings=groupings,
         total_ns=whole,
-        graph_launches=rows_by_name(events, Kind.GRAPH),
+        graph_launches=rows_by_name(events, portion, Kind.GRAPH),
+        warnings=portion.crossing(events.of_kind(*parameters.kinds)) if portion else [],
         critical_path_left_out=not parameters.wants_path(events),
     )
 
 
-def _from_summaries(profile: Profile, parameters: KernelParameters) -> Kernels:
+def _from_summaries(
+    profile: Profile, parameters: KernelParameters, portion: Portion | None
+) -> Kernels:
     summaries = profile.summaries
     tables = {
         "name": summaries.kernels,
@@ -303,6 +324,7 @@ def _from_summaries(profile: Profile, parameters: KernelParameters) -> Kernels:
         rows=longest_first(rows_from_summary(KernelRow, chosen, None if is_excerpt else whole)),
         groupings=[name for name in every if tables[name]],
         total_ns=whole,
+        warnings=unlimited(portion, chosen),
     )
     if not result.groupings:
         result.absent = device_absence(profile, "kernels", "kernels")
@@ -311,7 +333,7 @@ def _from_summaries(profile: Profile, parameters: KernelParameters) -> Kernels:
         result.absent = lacking(profile, _NEEDS[grouping], reason)
     elif grouping == "operator" and parameters.operator is None:
         message = "A kernel is listed under every range around its launch, so rows overlap."
-        result.warnings = [Notice("rows-overlap", message)]
+        result.warnings.append(Notice("rows-overlap", message))
     return result
 
 
@@ -339,21 +361,23 @@ def _with_families(
 
 def _table(profile: Profile, parameters: KernelParameters) -> Kernels:
     events, summaries = profile.events, profile.summaries
-    calls = calls_within(profile, parameters)
+    portion = portion_of(profile, parameters)
     kinds = (Kind.KERNEL, Kind.GRAPH) if summaries.kernels else (*parameters.kinds, Kind.GRAPH)
     if events is None or not events.of_kind(*kinds).any():
         every = summaries.kernels or summaries.kernels_by_launch or []
-        return _with_families(_from_summaries(profile, parameters), every, parameters.family)
-    result = _from_events(profile, events, parameters, calls)
+        narrowed(profile, parameters, portion)  # It refuses a step or phase that there is not.
+        return _with_families(
+            _from_summaries(profile, parameters, portion), every, parameters.family
+        )
+    result = _from_events(profile, events, parameters, portion)
     by_operator = parameters.group_by == "operator" or parameters.operator is not None
     if profile.summaries.kernels_by_operator and "operator" not in result.groupings:
         # A trace of the device alone, with a report on ranges beside it.
         groupings: list[KernelGrouping] = [*result.groupings, "operator"]
-        result = _from_summaries(profile, parameters) if by_operator else result
+        result = _from_summaries(profile, parameters, portion) if by_operator else result
         result.groupings = groupings
-    names = np.unique(events.name[with_role(profile, Role.COLLECTIVE_KERNEL)])
-    collectives = {events.names[name] for name in names.tolist()}
-    return _with_families(result, _totals_by_name(events), parameters.family, collectives)
+    totals = _totals_by_name(events, counted_events(events, portion, Kind.KERNEL))
+    return _with_families(result, totals, parameters.family, _collective_names(profile))
 
 
 @view("kernels", "Time per kernel")

@@ -11,7 +11,7 @@ from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
-from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.loading.transforms import (
     Transform,
     from_call_stacks,
@@ -26,6 +26,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     host_self_times,
     nearest,
 )
+from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge import recording_hints
@@ -51,6 +52,7 @@ _ONLY_OPERATORS = (
 _NO_STACKS = (
     f"To see it by transform, record with `multiprof run` or `{recording_hints.TORCH_STACKS}`."
 )
+_TIMED_IN_WHOLE = "Transforms were timed over the whole recording, so a part of it leaves them out."
 _BETWEEN_STEPS = "Most loading falls between the steps, so step times do not include it."
 _NONE_FOUND = (
     "No transform was timed on its own. They are looked for in the dataset's attributes "
@@ -174,7 +176,7 @@ def _from_events(profile: Profile, events: Events, is_loader: Flags) -> DataLoad
     operators = rows_where(tree.is_operator)
     inside = nearest(tree.parent, tree.parent[operators], is_loader) != NONE
     loads, operators = operators[is_loader[operators] & ~inside], operators[inside]
-    waits = with_role(profile, Role.LOADER_WITH_WORKERS)
+    waits = with_role(profile, Role.LOADER_WITH_WORKERS) & is_loader
     total, waited = int(events.duration[loads].sum()), int(events.duration[waits].sum())
 
     # A DataPipe's own ranges are rows, but the operators below them are the outermost work.
@@ -231,8 +233,12 @@ def _headline(result: DataLoading, step_ns: float | None, exposed_ns: float | No
 def dataloading(profile: Profile, parameters: StepParameters) -> DataLoading:
     steps, events = chosen_steps(profile, parameters), profile.events
     result, step_ns, exposed_ns = DataLoading(rows=[]), None, None
+    portion = portion_of(profile, parameters)
     if events and (is_loader := with_role(profile, Role.LOADER)).any():
-        result = _from_events(profile, events, is_loader)
+        is_counted = is_loader & portion.flags if portion else is_loader
+        if not is_counted.any():
+            return DataLoading(rows=[], absent=Absence("No call to a loader begins in this part."))
+        result = _from_events(profile, events, is_counted)
         if len(steps):
             windows = steps.windows[steps.whole]
             # A host that runs ahead of the device loads a step's batch before that step begins.
@@ -249,7 +255,9 @@ def dataloading(profile: Profile, parameters: StepParameters) -> DataLoading:
                 parts = break_down(profile, steps, windows)
                 exposed_ns = float(parts[:, CATEGORIES.index("dataloader")].mean())
 
-    if timed := profile.summaries.loader_calls:
+    if (timed := profile.summaries.loader_calls) and portion and result.batches:
+        result.notes = [_TIMED_IN_WHOLE]
+    elif timed:
         has_transforms = any(row.operator for row in timed)
         if result.batches and result.worker_wait_ns is None:
             operators = [row for row in result.rows if row.kind == "operator"]

@@ -66,12 +66,18 @@ def _alive(window: Window, when: str) -> Indices:
         first = last = window.peak if when == "at-peak" else last
     position, size, partner = np.arange(len(ledger.size)), ledger.size, ledger.partner
     # What has no known end, or no known start, is known to be alive only at its one event.
-    seen_here = (position >= first) & (position < last)
+    seen_here = (position >= first) & (position < last) & window.holds(ledger.time)
     if not ledger.has_addresses:
         return rows_where((size > 0) & seen_here)
     made = (size > 0) & (position < last) & ((partner == NONE) | (partner >= first))
     older = (size < 0) & (partner == NONE) & (position >= first)
-    return rows_where(np.where(ledger.untraced, seen_here, made | older))
+    alive = rows_where(np.where(ledger.untraced, seen_here, made | older))
+    if window.during is None or when != "in-range":
+        return alive
+    # A block may live and die between two of the chosen steps.
+    brief = (size[alive] > 0) & (partner[alive] != NONE)
+    born, released = ledger.time[alive], ledger.time[partner[alive]]
+    return alive[rows_where(~brief | (window.during.time_within(born, released + 1) > 0))]
 
 
 def _fate(ledger: Ledger, at: int) -> Fate:

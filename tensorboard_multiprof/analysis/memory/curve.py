@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -15,7 +16,7 @@ from tensorboard_multiprof.analysis.memory.ledger import (
     no_memory,
     windows,
 )
-from tensorboard_multiprof.analysis.structure.steps import find_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.model import Int64s, Profile
 
 _MAX_STEPS = 100
@@ -66,15 +67,16 @@ def memory_curve(profile: Profile, parameters: CurveParameters) -> MemoryCurve:
     events, chosen = profile.events, windows(profile, parameters)
     if events is None or events.memory is None or not chosen:
         return MemoryCurve(absent=no_memory(profile))
-    window, ledger = chosen[0], chosen[0].ledger
+    # The curve goes on between the chosen steps.
+    window, ledger = replace(chosen[0], during=None), chosen[0].ledger
     # Every device gets the same axis.
     start, end = int(events.memory.time.min()), int(events.memory.time.max())
-    steps = find_steps(profile)
+    steps = steps_around(profile, parameters)
     start = int(steps.host_start.min(initial=start))
-    if parameters.from_ns is not None:
-        start = parameters.from_ns
-    if parameters.to_ns is not None:
-        start, end = min(start, parameters.to_ns), parameters.to_ns
+    if parameters.from_ns is not None or parameters.is_limited:
+        start = window.from_ns
+    if parameters.to_ns is not None or parameters.is_limited:
+        start, end = min(start, window.to_ns), window.to_ns
     end = max(start, end)
     result = MemoryCurve(device=ledger.device, from_ns=start, to_ns=end)
     if len(ledger.time):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,10 +11,13 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
-from tensorboard_multiprof.analysis.core.view import Absence, Parameters
+from tensorboard_multiprof.analysis.core.view import Absence
 from tensorboard_multiprof.analysis.structure.frames import spans_around
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.structure.portion import portion_of
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import (
@@ -160,7 +164,7 @@ def memory_ledgers(profile: Profile) -> list[Ledger]:
     return sorted(ledgers, key=lambda each: (each.device == "cpu", -int(each.allocated.max())))
 
 
-class MemoryParameters(Parameters, frozen=True, kw_only=True):
+class MemoryParameters(StepParameters, frozen=True, kw_only=True):
     device: Annotated[
         str | None, msgspec.Meta(description="Only this device, such as cpu or cuda:0")
     ] = None
@@ -174,6 +178,7 @@ class MemoryParameters(Parameters, frozen=True, kw_only=True):
     ] = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.from_ns is not None and self.to_ns is not None and self.from_ns > self.to_ns:
             raise ValueError("the range ends before it starts")
 
@@ -187,19 +192,30 @@ class Window:
     to_ns: int
     first: int
     last: int
+    during: Intervals | None = None
+    """The parts of it that count, for a range or a class of steps."""
 
-    @property
-    def events(self) -> slice:
-        return slice(self.first, self.last)
+    def holds(self, time: Times) -> Flags:
+        inside: Flags = (time >= self.from_ns) & (time <= self.to_ns)
+        return inside if self.during is None else inside & self.during.holds(time)
 
-    @property
-    def levels(self) -> slice:
-        return slice(self.first, self.last + 1)
+    @cached_property
+    def events(self) -> Indices:
+        rows = np.arange(self.first, self.last, dtype=np.int32)
+        return rows if self.during is None else rows[self.during.holds(self.ledger.time[rows])]
+
+    @cached_property
+    def levels(self) -> Indices:
+        """At the start of each part, and after each event."""
+        starts = np.array([self.first])
+        if self.during is not None:
+            starts = np.append(starts, np.searchsorted(self.ledger.time, self.during.start[1:]))
+        return np.sort(np.append(starts, self.events + 1), kind="stable").astype(np.int32)
 
     @property
     def peak(self) -> int:
         """How many events have happened when the level is first at its highest."""
-        return self.first + int(self.ledger.allocated[self.levels].argmax())
+        return int(self.levels[self.ledger.allocated[self.levels].argmax()])
 
     @property
     def peak_time_ns(self) -> int:
@@ -218,6 +234,12 @@ def windows(profile: Profile, parameters: MemoryParameters) -> list[Window]:
         )
     start = parameters.from_ns or 0
     end = _LATEST if parameters.to_ns is None else parameters.to_ns
+    during = None
+    if portion := portion_of(profile, parameters):
+        during = portion.host & Intervals.between(start, min(end + 1, _LATEST))
+        if not len(during):
+            raise UsageError("the range of memory lies outside the chosen window, range or steps")
+        start, end = int(during.start[0]), int(during.end[-1]) - 1
     return [
         Window(
             ledger,
@@ -225,6 +247,7 @@ def windows(profile: Profile, parameters: MemoryParameters) -> list[Window]:
             end,
             int(np.searchsorted(ledger.time, start)),
             int(np.searchsorted(ledger.time, end, side="right")),
+            during,
         )
         for ledger in chosen
     ]

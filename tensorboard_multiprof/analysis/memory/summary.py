@@ -85,6 +85,8 @@ def _operator_rows(profile: Profile, events: Events, window: Window) -> list[Mem
 
     started = rows_where(tree.is_operator & (events.start <= window.to_ns))
     running = started[events.ends(started) >= window.from_ns]
+    if window.during is not None:
+        running = running[window.during.time_during(events, running) > 0]
     calls = np.bincount(labels.index[events.name[running]], minlength=len(names))
     rows = [
         MemoryRow(
@@ -147,7 +149,7 @@ def _failures(profile: Profile, events: Events, window: Window) -> tuple[list[Ou
     """The first of them, and how many there are."""
     recorded, rows = events.memory, window.ledger.failures
     assert recorded is not None
-    rows = rows[(recorded.time[rows] >= window.from_ns) & (recorded.time[rows] <= window.to_ns)]
+    rows = rows[window.holds(recorded.time[rows])]
     if not len(rows):
         return [], 0
     listed = rows[:_MAX_FAILURES]
@@ -173,7 +175,9 @@ def _failures(profile: Profile, events: Events, window: Window) -> tuple[list[Ou
 def _device(profile: Profile, window: Window, failures: int) -> DeviceMemory:
     ledger = window.ledger
     known = len(ledger.time) > 0
-    levels, reserved = ledger.allocated[window.levels], ledger.reserved[window.levels]
+    levels, reserved = (
+        c[window.levels] if len(c) else c for c in (ledger.allocated, ledger.reserved)
+    )
     capacities = {device.index: device.memory_bytes for device in profile.facts.devices}
     return DeviceMemory(
         device=ledger.device,

@@ -11,20 +11,25 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
 from tensorboard_multiprof.analysis.core.timed_rows import known_sum
-from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result, view
+from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.modules.tree import (
     SEPARATOR,
+    ModuleTimes,
     ModuleTree,
     module_times,
     module_tree,
 )
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.structure.portion import portion_of
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.window import timeline_for
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     NONE,
     Events,
+    Flags,
     Graph,
     GraphFunction,
     Indices,
@@ -126,7 +131,7 @@ def _scope_rows(graph: Graph) -> list[ModuleRow]:
     return [row(scope) for scope in order]
 
 
-class ModuleParameters(Parameters, frozen=True, kw_only=True):
+class ModuleParameters(StepParameters, frozen=True, kw_only=True):
     group_by: Annotated[
         ModuleGrouping, msgspec.Meta(description="A row for each place in the tree, or each class")
     ] = "tree"
@@ -142,8 +147,8 @@ class Modules(Result, kw_only=True):
     """Host time of backward operators that no link leads to, such as AccumulateGrad."""
 
 
-def _columns(profile: Profile, tree: ModuleTree) -> dict[str, Int64s]:
-    times, totals = module_times(profile), tree.paths.totals
+def _columns(profile: Profile, tree: ModuleTree, times: ModuleTimes) -> dict[str, Int64s]:
+    totals = tree.paths.totals
     columns = {
         "calls": times.calls,
         "host_total_ns": times.host_total,
@@ -161,19 +166,25 @@ def _columns(profile: Profile, tree: ModuleTree) -> dict[str, Int64s]:
     return columns
 
 
-def _shown_nodes(tree: ModuleTree, host_total: Int64s) -> Indices:
+def _active(tree: ModuleTree, times: ModuleTimes) -> Flags:
+    """The modules that do anything in the window, forward or backward, and those around them."""
+    own = times.calls + times.device_self + times.backward_host + times.backward_device
+    active: Flags = tree.paths.totals(own) > 0
+    return active
+
+
+def _shown_nodes(tree: ModuleTree, times: ModuleTimes) -> Indices:
     """The nodes that get a row. No node is larger than its parent, so none loses its parent."""
-    nodes = rows_where(tree.paths.depths() < MAX_DEPTH)
-    return nodes[np.argsort(-host_total[nodes], kind="stable")[:MAX_ROWS]]
+    nodes = rows_where((tree.paths.depths() < MAX_DEPTH) & _active(tree, times))
+    return nodes[np.argsort(-times.host_total[nodes], kind="stable")[:MAX_ROWS]]
 
 
-def _tree_rows(profile: Profile, tree: ModuleTree) -> list[ModuleRow]:
-    times = module_times(profile)
-    nodes = _shown_nodes(tree, times.host_total)
+def _tree_rows(profile: Profile, tree: ModuleTree, times: ModuleTimes) -> list[ModuleRow]:
+    nodes = _shown_nodes(tree, times)
     children: dict[int, list[int]] = defaultdict(list)
     for node in nodes[np.argsort(-times.first_start[nodes], kind="stable")].tolist():
         children[int(tree.paths.parent[node])].append(node)
-    columns = _columns(profile, tree)
+    columns = _columns(profile, tree, times)
     rows = []
     waiting = [(node, 0, "") for node in children[NONE]]
     while waiting:
@@ -201,9 +212,10 @@ def _unlinked_backward_ns(profile: Profile, events: Events, tree: ModuleTree) ->
 
 
 def _from_events(profile: Profile, events: Events, parameters: ModuleParameters) -> Modules:
-    tree = module_tree(profile)
-    result = Modules(rows=_tree_rows(profile, tree), groupings=["tree", "class"])
-    if left_out := len(tree.paths) - len(result.rows):
+    tree, portion = module_tree(profile), portion_of(profile, parameters)
+    times, events = module_times(profile, portion), portion.clipped if portion else events
+    result = Modules(rows=_tree_rows(profile, tree, times), groupings=["tree", "class"])
+    if left_out := int(_active(tree, times).sum()) - len(result.rows):
         message = (
             f"{left_out:,} modules have no row, because the table stops at {MAX_ROWS:,} rows and "
             f"{MAX_DEPTH} levels. Their time is in the totals of the modules around them."
@@ -213,7 +225,7 @@ def _from_events(profile: Profile, events: Events, parameters: ModuleParameters)
         durations = [int(events.duration[row.longest_event or 0]) for row in result.rows]
         result.rows = _by_class(result.rows, durations)
     if len(device_work(profile).rows):
-        result.device_outside_modules_ns = module_times(profile).outside_device_ns
+        result.device_outside_modules_ns = times.outside_device_ns
     result.backward_outside_modules_ns = _unlinked_backward_ns(profile, events, tree)
     if result.backward_outside_modules_ns and not tree.is_backward.any():
         message = (
@@ -240,7 +252,7 @@ def no_modules(profile: Profile) -> Absence:
 
 @view("modules", "Forward and backward time per module")
 def modules(profile: Profile, parameters: ModuleParameters) -> Modules:
-    events, graph = profile.events, profile.summaries.graph
+    events, graph = timeline_for(profile, parameters), profile.summaries.graph
     if graph is not None and has_scopes(graph):
         if parameters.group_by == "class":
             raise UsageError("a graph's scopes have no class; `operators` groups its functions")

@@ -13,6 +13,7 @@ from tensorboard_multiprof.analysis.modules.backward import linked_backward
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.frames import spans_around, spans_around_events
 from tensorboard_multiprof.analysis.structure.nesting import parents_among
+from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.common.interning import Interner
 from tensorboard_multiprof.knowledge.frames import module_name_and_class
 from tensorboard_multiprof.knowledge.roles import Role
@@ -125,10 +126,18 @@ class ModuleTimes:
     """Device work that belongs to no module, forward or backward."""
 
 
+def module_times(profile: Profile, portion: Portion | None) -> ModuleTimes:
+    return _times(profile, portion) if portion else whole_module_times(profile)
+
+
 @derived
-def module_times(profile: Profile) -> ModuleTimes:
+def whole_module_times(profile: Profile) -> ModuleTimes:
+    return _times(profile, None)
+
+
+def _times(profile: Profile, portion: Portion | None) -> ModuleTimes:
     events, tree = events_of(profile), module_tree(profile)
-    size, duration = len(tree.paths), events.duration
+    size, duration = len(tree.paths), (portion.clipped if portion else events).duration
 
     def per_node(spans: Indices, values: Times) -> Times:
         return sum_by(tree.node[spans], values, size)
@@ -155,7 +164,7 @@ def module_times(profile: Profile) -> ModuleTimes:
     time, placed = duration[work.rows], span != NONE
     is_forward, is_backward = placed & ~tree.is_backward[span], placed & tree.is_backward[span]
     return ModuleTimes(
-        calls=groups.counts,
+        calls=groups.sum(portion.touched[calls]) if portion else groups.counts,
         first_start=first_start,
         longest_event=calls[groups.largest(duration[calls])],
         host_total=host_total,

@@ -15,20 +15,23 @@ from tensorboard_multiprof.analysis.core.selection import (
     operator_labels,
     rows_where,
     shape_labels,
+    with_role,
 )
 from tensorboard_multiprof.analysis.core.timed_rows import known_sum
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.operators.flops import flops_by_group, tflops
 from tensorboard_multiprof.analysis.structure.attribution import device_total_times, device_work
 from tensorboard_multiprof.analysis.structure.backward_thread import ranges_waiting_for_backward
-from tensorboard_multiprof.analysis.structure.call_filter import calls_within
+from tensorboard_multiprof.analysis.structure.call_filter import narrowed
 from tensorboard_multiprof.analysis.structure.dependencies.critical import (
     PathColumn,
     operator_critical_times,
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
+from tensorboard_multiprof.analysis.structure.portion import portion_of, unlimited
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
+from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Flags, Graph, Kind, Notice, OperatorSummary, Profile
 
 OperatorGrouping = Literal["name", "shape", "instance"]
@@ -129,7 +132,7 @@ def _from_events(
         del own
         time = device_total_times(profile)[rows]
         columns["device_total_ns"] = groups.sum(time)
-        unowned = ~owned if within is None else ~owned & work.launched_by(within)
+        unowned = ~owned if within is None else ~owned & within[work.rows]
         result.unattributed_ns = int(duration[unowned].sum())
         result.device_ns = int(duration[owned & chosen[work.owner]].sum()) + result.unattributed_ns
         if owned.any():
@@ -137,9 +140,7 @@ def _from_events(
 
     result.critical_path_left_out = not parameters.wants_path(events)
     if not result.critical_path_left_out:
-        columns["critical_ns"] = groups.sum(
-            operator_critical_times(profile, parameters.step_mark)[rows]
-        )
+        columns["critical_ns"] = groups.sum(operator_critical_times(profile, parameters)[rows])
 
     table = [
         OperatorRow(
@@ -264,7 +265,8 @@ def operators(
     profile: Profile, parameters: OperatorParameters, *, with_flops: bool = True
 ) -> Operators:
     events, summaries = profile.events, profile.summaries
-    within = calls_within(profile, parameters)
+    portion = portion_of(profile, parameters)
+    within = narrowed(profile, parameters, portion)
     if summaries.graph is not None:
         result = _from_graph(summaries.graph, parameters)
     elif parameters.group_by == "instance":
@@ -273,8 +275,13 @@ def operators(
         )
     elif events is not None and events.of_kind(Kind.OPERATOR).any():
         result = _from_events(profile, parameters, within, with_flops)
+        if portion:
+            # What lies around the whole window is of no interest in it.
+            is_work = with_role(profile, Role.DISPATCHED_OPERATOR, Role.LOADER) | portion.flags
+            result.warnings += portion.crossing(is_work & events.of_kind(Kind.OPERATOR))
     elif summaries.operators:
         result = _from_table(summaries.operators, parameters)
+        result.warnings = unlimited(portion, result.rows)
     else:
         return _without_operators(profile)
     if parameters.group_by not in result.groupings:

@@ -242,7 +242,7 @@ def idle(profile: Profile, parameters: StepParameters) -> Idle:
     longest = [gap for gaps in devices for gap in _longest_gaps(profile, steps, gaps)]
     return Idle(
         headline=_headline(
-            rows, idle_ns, max(duration, 1), "a step" if len(steps) else span_name(profile)
+            rows, idle_ns, max(duration, 1), "a step" if len(steps) else span_name(profile, steps)
         ),
         basis="step" if len(steps) else "trace",
         rows=rows,

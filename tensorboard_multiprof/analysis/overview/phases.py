@@ -11,7 +11,7 @@ from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import counted_span
-from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps, steps_around
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     PHASES,
     Phase,
@@ -73,6 +73,8 @@ def _device_times(
     phase = phase_of_calls(events, timeline, origin)
     phase = np.where(phase == NONE, timeline.phase[timeline.stretch_at(launched_at)], phase)
     step = steps.at_host_time(launched_at) if len(steps) else np.zeros(len(origin), np.int32)
+    if steps.span is not None:
+        step = steps.span.index_at(launched_at)
     inside = step != NONE
     cell = step[inside].astype(np.int64) * len(PHASES) + phase[inside]
     cells = max(len(steps), 1) * len(PHASES)
@@ -94,14 +96,14 @@ def phases(profile: Profile, parameters: StepParameters) -> Phases:
     if events is None or not (processes := calls_by_process(events)):
         reason = "Phases need a timeline of the host's operators, which this profile lacks."
         return Phases(absent=lacking(profile, "timeline", reason))
-    steps = chosen_steps(profile, parameters)
-    calls = _leading_process(events, processes, steps)
-    timeline = phase_timeline(profile, calls, steps)
+    steps, every = chosen_steps(profile, parameters), steps_around(profile, parameters)
+    calls = _leading_process(events, processes, every)
+    timeline = phase_timeline(profile, calls, every)
     if not timeline.present:
         reason = "Nothing here marks data loading, a backward pass or an optimizer step."
         return Phases(absent=Absence(reason))
 
-    windows = steps.host_windows if len(steps) else counted_span(events)
+    windows = steps.host_windows if len(steps) else steps.span or counted_span(events)
     host = np.stack([timeline.time_within(n, windows) for n in range(len(PHASES))], axis=1)
     device = _device_times(profile, calls, timeline, steps)
     shown = [(PHASES.index(name), name) for name in timeline.present]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
 
 import msgspec
 
@@ -24,12 +26,14 @@ from tensorboard_multiprof.analysis.operators.table import (
     operators,
 )
 from tensorboard_multiprof.analysis.overview.costs import Cost, leading_cost
+from tensorboard_multiprof.analysis.overview.step_classes import class_rows, in_words
 from tensorboard_multiprof.analysis.python import benchmarks, functions
 from tensorboard_multiprof.analysis.structure.breakdown import Step, Typical, is_counted, step_times
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import DeviceUse, device_use
+from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.steps import Flaw, StepParameters, Steps
-from tensorboard_multiprof.common.units import counted, format_duration, format_share
+from tensorboard_multiprof.common.units import clip, counted, format_duration, format_share
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.model import Facts, Graph, Profile, Summaries
 
@@ -91,6 +95,8 @@ class Overview(Result, kw_only=True):
     steps_inferred: bool
     """Nothing marks them: `step_mark` is what repeats."""
     steps: list[Step]
+    step_classes: list[str]
+    """Those that a question can be limited to."""
     typical: Typical | None
     device: DeviceUse | None
     graph: GraphTimes | None
@@ -151,10 +157,21 @@ def _where_time_goes(typical: Typical, device: DeviceUse | None, steps: Steps) -
     return f"{clause} (mean of {count} devices)" if count > 1 else clause
 
 
+def _step_name(steps: Steps) -> str:
+    if steps.is_range:
+        return f"A call of {clip(steps.mark or '')}" + f" in a {steps.step_class} step" * bool(
+            steps.step_class
+        )
+    words = " ".join(filter(None, ["inferred" * steps.inferred, steps.step_class, "step"]))
+    return f"{'An' if words[0] in 'aeiou' else 'A'} {words}"
+
+
 def _timeline_headline(typical: Typical, device: DeviceUse | None, steps: Steps) -> str:
     time = format_duration(typical.duration_ns)
     if typical.basis == "steps":
-        subject = f"{'An inferred' if steps.inferred else 'A'} step takes {time}"
+        subject = f"{_step_name(steps)} takes {time}"
+    elif steps.span is not None:
+        subject = f"The window spans {time}"
     elif device:
         subject = f"The trace has no steps, and its device work spans {time}"
     else:
@@ -162,6 +179,18 @@ def _timeline_headline(typical: Typical, device: DeviceUse | None, steps: Steps)
     if not typical.duration_ns:
         return f"{subject}."
     return f"{subject}; {_where_time_goes(typical, device, steps)}."
+
+
+def _headline_by_class(
+    profile: Profile, typical: Typical, device: DeviceUse | None, steps: Steps
+) -> str:
+    """No time is given for the mean of unlike steps."""
+    rows = class_rows(profile, replace(steps, step_class=None))
+    if steps.step_class is not None:
+        others = in_words([row for row in rows if row.name != steps.step_class])
+        return f"{_timeline_headline(typical, device, steps)} Other steps: {others}."
+    use = _where_time_goes(typical, device, steps) if typical.duration_ns else "none is recorded"
+    return f"Steps differ by class: {in_words(rows)}. Taking all their time, {use}."
 
 
 def _graph_headline(graph: Graph, rows: list[OperatorRow]) -> str:
@@ -204,14 +233,20 @@ def _operators_headline(result: Operators) -> str | None:
 def overview(profile: Profile, parameters: StepParameters) -> Overview:
     steps = chosen_steps(profile, parameters)
     rows, typical = ([], None) if profile.events is None else step_times(profile, steps)
-    device = device_use(profile, steps)
-    top_operators = operators(profile, OperatorParameters(critical_path=False), with_flops=False)
-    top_kernels = kernels(profile, KernelParameters(critical_path=False))
+    portion, asked = portion_of(profile, parameters), msgspec.structs.asdict(parameters)
+    if parameters.step_class is not None:
+        rows = list(compress(rows, steps.of_class))
+    device = device_use(profile, steps, portion.flags if portion else None)
+    by_operator = OperatorParameters(**asked, critical_path=False)
+    top_operators = operators(profile, by_operator, with_flops=False)
+    top_kernels = kernels(profile, KernelParameters(**asked, critical_path=False))
     graph, tables = profile.summaries.graph, list(_table_totals(profile.summaries))
 
     if typical is not None and not is_counted(events_of(profile)).any():
         span, typical = format_duration(typical.duration_ns), None
         sentence = f"The trace spans {span}. It holds no operators or kernels to break that down."
+    elif typical is not None and len(steps.class_names) > 1:
+        sentence = _headline_by_class(profile, typical, device, steps)
     elif typical is not None:
         sentence = _timeline_headline(typical, device, steps)
     elif graph is not None:
@@ -235,6 +270,7 @@ def overview(profile: Profile, parameters: StepParameters) -> Overview:
         step_mark=steps.mark,
         steps_inferred=steps.inferred,
         steps=rows,
+        step_classes=steps.class_names,
         typical=typical,
         device=device,
         graph=None if graph is None else _graph_times(graph),

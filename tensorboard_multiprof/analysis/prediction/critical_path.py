@@ -74,7 +74,7 @@ class CriticalPath(Result, kw_only=True):
 def critical_path_part(profile: Profile, parameters: CriticalPathParameters) -> Replayable:
     if absent := why_not(profile):
         return Replayable(absent=absent)
-    graph = dependency_graph(profile, parameters.step_mark)
+    graph = dependency_graph(profile, parameters)
     steps, by_operator = chosen_steps(profile, parameters), parameters.group_by != "name"
     pieces, labels = pieces_by_name(profile, graph, steps, by_operator)
     return recording_of(profile, parameters, graph, pieces, labels)

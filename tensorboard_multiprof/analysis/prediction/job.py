@@ -136,6 +136,11 @@ class Job:
                 f"Ranks are missing: this replays {count:,} of {whole}. "
                 "Waits for the others are kept as recorded, as if the change were made there too."
             )
+        elif others := sum(_whole(each) != _whole(self.own) for each in self.recordings):
+            yield (
+                f"On {counted(others, 'other rank')} the whole steps are not the same as here. "
+                "A change applies to each rank's own, so it may gain more than this shows."
+            )
         elif count > 1 and matched < calls:
             yield (
                 f"{format_share(1 - matched / calls)} of the collectives have no match on another "

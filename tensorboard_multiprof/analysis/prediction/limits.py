@@ -8,11 +8,11 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, with_role
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.prediction.pieces import between_operators
 from tensorboard_multiprof.analysis.structure import flaws
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import span_name, whole_marks
-from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Work
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS
 from tensorboard_multiprof.analysis.structure.steps import Steps
@@ -112,7 +112,10 @@ def limits_of(profile: Profile, graph: Graph, steps: Steps, windows: Intervals) 
             if (graph.work == Work.LOADER_WORKERS).any()
             else "The loader's workers are not recorded, and are taken to keep up."
         )
-    if not len(steps):
-        yield f"There are no steps, so this is of {span_name(profile)}, which may hold start-up."
+    if steps.span is not None:
+        yield "This is of the window, and work that crosses its edges stays as recorded."
+    elif not len(steps):
+        span = span_name(profile, steps)
+        yield f"There are no steps, so this is of {span}, which may hold start-up."
     elif len(windows) < 3 and len(work.rows):
         yield "With so few steps, little is seen of how one overlaps the next."

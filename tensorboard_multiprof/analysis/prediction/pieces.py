@@ -17,11 +17,11 @@ from tensorboard_multiprof.analysis.core.selection import (
     take,
     with_role,
 )
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.modules.tree import module_tree
 from tensorboard_multiprof.analysis.prediction.changes import PATH_KINDS, Label
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.compiled_regions import reentries
-from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Work
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS, is_pageable
 from tensorboard_multiprof.analysis.structure.frames import spans_around

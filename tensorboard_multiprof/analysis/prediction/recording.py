@@ -91,9 +91,7 @@ def recording_of(
     }
     ranks = None
     if with_role(profile, *COLLECTIVES).any():
-        ranks = rank_summary(
-            profile, StepParameters(step_mark=parameters.step_mark), is_bounded=False
-        )
+        ranks = rank_summary(profile, parameters.of_steps(), is_bounded=False)
     recording = Recording(
         columns={name: _pack(values) for name, values in columns.items()},
         labels=labels,
@@ -102,7 +100,7 @@ def recording_of(
         host_ns=whole_marks(steps, windows).length,
         steps=steps.names,
         whole=np.flatnonzero(steps.whole).tolist() or [0],
-        span=span_name(profile),
+        span=span_name(profile, steps),
         processes=events_of(profile).processes()[1],
         ranks=ranks,
         limits=list(limits_of(profile, graph, steps, windows)),
@@ -123,5 +121,5 @@ def for_changes(
     """`targets` are the operators and modules that the changes name."""
     if absent := why_not(profile):
         return Replayable(absent=absent)
-    graph = dependency_graph(profile, parameters.step_mark)
+    graph = dependency_graph(profile, parameters)
     return recording_of(profile, parameters, graph, *pieces_by_target(profile, graph, targets))

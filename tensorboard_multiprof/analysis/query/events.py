@@ -12,9 +12,10 @@ from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.query.schema import EventKind, EventRow
-from tensorboard_multiprof.analysis.structure.attribution import device_work
-from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, calls_within
-from tensorboard_multiprof.analysis.structure.steps import find_steps
+from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, narrowed
+from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
+from tensorboard_multiprof.analysis.structure.portion import portion_of
+from tensorboard_multiprof.analysis.structure.window import timeline_for
 from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
@@ -60,10 +61,12 @@ class EventList(Result, kw_only=True):
 
 def _passing(profile: Profile, table: pd.DataFrame, parameters: EventFilter) -> Flags:
     passes = np.ones(len(table), bool)
-    if (calls := calls_within(profile, parameters)) is not None:
-        work, spans = device_work(profile), len(events_of(profile))
+    portion = portion_of(profile, parameters)
+    if (calls := narrowed(profile, parameters, portion)) is not None:
+        spans, memory = len(calls), events_of(profile).memory
         passes[:spans] = calls
-        passes[work.rows] = work.launched_by(calls)
+        if portion and memory:
+            passes[spans:] = portion.holds(memory.track, memory.time)
         if parameters.step is not None:
             passes[spans:] &= (
                 table["step"][spans:]
@@ -100,7 +103,7 @@ def _chosen(
 ) -> tuple[pd.DataFrame, EventList]:
     from tensorboard_multiprof.analysis.query import event_table  # It imports pandas.
 
-    steps = find_steps(profile, parameters.step_mark) if profile.events else None
+    steps = steps_around(profile, parameters) if timeline_for(profile, parameters) else None
     extra = [name for name in ("shapes", "arguments") if getattr(parameters, name)]
     result = EventList(warnings=list(steps.warnings) if steps is not None else [])
     if steps is None:

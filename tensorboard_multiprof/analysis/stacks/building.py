@@ -18,6 +18,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     parents_among,
     self_times,
 )
+from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame, without_address
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import (
@@ -29,7 +30,6 @@ from tensorboard_multiprof.model import (
     Int64s,
     Kind,
     Profile,
-    Times,
     derived,
 )
 
@@ -69,10 +69,14 @@ def _host_calls(profile: Profile, events: Events) -> Flags:
 
 
 def _with_device_work(
-    profile: Profile, forest: Forest, included: Flags, host_self: Times
+    profile: Profile, forest: Forest, included: Flags, callers: Indices, portion: Portion | None
 ) -> StackTree:
-    """Device work hangs below whatever called its launch, or failing that below its operator."""
-    work = device_work(profile)
+    """Device work hangs below whatever called its launch, or failing that below its operator.
+
+    `callers` are the parents that self time goes by.
+    """
+    work, timed = device_work(profile), portion.clipped if portion else events_of(profile)
+    host_self = self_times(timed, callers, included)
     above = nearest(call_tree(profile).parent, work.owner, included)
     launched = work.launch != NONE
     caller = forest.parent[work.launch[launched]]
@@ -83,16 +87,22 @@ def _with_device_work(
     forest.parent[work.rows] = above
     included[work.rows] = True
     _label_events(forest, included)
-    return forest.merged(host_self, work.rows)
+    return forest.merged(timed.duration, host_self, work.rows, portion.touched if portion else None)
+
+
+def _from_operators(profile: Profile, portion: Portion | None) -> StackTree:
+    events, parent = events_of(profile), call_tree(profile).parent
+    forest = Forest(events, np.array(parent))
+    return _with_device_work(profile, forest, _host_calls(profile, events), parent, portion)
 
 
 @derived
-def operator_stacks(profile: Profile) -> StackTree:
-    events = events_of(profile)
-    included = _host_calls(profile, events)
-    parent = np.array(call_tree(profile).parent)
-    host_self = self_times(events, parent, included)
-    return _with_device_work(profile, Forest(events, parent), included, host_self)
+def whole_operator_stacks(profile: Profile) -> StackTree:
+    return _from_operators(profile, None)
+
+
+def operator_stacks(profile: Profile, portion: Portion | None) -> StackTree:
+    return _from_operators(profile, portion) if portion else whole_operator_stacks(profile)
 
 
 def _crossing_frames(profile: Profile, events: Events, calls: Indices) -> Indices:
@@ -106,13 +116,13 @@ def _crossing_frames(profile: Profile, events: Events, calls: Indices) -> Indice
     return calls[rows_where(crossing)]
 
 
-def _from_frames(profile: Profile, events: Events) -> StackTree:
+def _from_frames(profile: Profile, events: Events, portion: Portion | None) -> StackTree:
     included = _host_calls(profile, events)
     operators = rows_where(included & events.of_kind(Kind.OPERATOR))
     included[_crossing_frames(profile, events, operators)] = False
     included |= events.of_kind(Kind.PYTHON)
-    forest = Forest(events, parents_among(events, included))
-    host_self = self_times(events, forest.parent, included)
+    parent = parents_among(events, included)
+    forest = Forest(events, np.array(parent))
     # A thread that only waits would otherwise look like the program's largest cost.
     roots = rows_where(included & (forest.parent == NONE))
     threads = np.unique(events.track[roots]).tolist()
@@ -124,10 +134,10 @@ def _from_frames(profile: Profile, events: Events) -> StackTree:
                 NONE, track.thread_name or f"thread {track.thread}", "group"
             )
         forest.parent[roots] = heading[events.track[roots]]
-    return _with_device_work(profile, forest, included, host_self)
+    return _with_device_work(profile, forest, included, parent, portion)
 
 
-def _from_call_stacks(profile: Profile, events: Events) -> StackTree:
+def _from_call_stacks(profile: Profile, events: Events, portion: Portion | None) -> StackTree:
     """Each operator hangs below its own `Call stack`, unless its caller has the same."""
     included = _host_calls(profile, events)
     parent = call_tree(profile).parent
@@ -144,7 +154,7 @@ def _from_call_stacks(profile: Profile, events: Events) -> StackTree:
     above = nearest(parent, parent[rows], stack != NONE)
     moved = rows[(above == NONE) | (stack[above] != stack[rows])]
     forest.parent[moved] = stack[moved]
-    return _with_device_work(profile, forest, included, self_times(events, parent, included))
+    return _with_device_work(profile, forest, included, parent, portion)
 
 
 def has_python_stacks(events: Events) -> bool:
@@ -152,16 +162,23 @@ def has_python_stacks(events: Events) -> bool:
     return has_frames or bool(events.stacks.frames)
 
 
-@derived
-def python_stacks(profile: Profile) -> StackTree:
+def _from_python(profile: Profile, portion: Portion | None) -> StackTree:
     events = events_of(profile)
-    if events.of_kind(Kind.PYTHON).any():
-        return _from_frames(profile, events)
-    return _from_call_stacks(profile, events)
+    build = _from_frames if events.of_kind(Kind.PYTHON).any() else _from_call_stacks
+    return build(profile, events, portion)
 
 
-def module_stacks(profile: Profile) -> StackTree:
-    tree, times = module_tree(profile), module_times(profile)
+@derived
+def whole_python_stacks(profile: Profile) -> StackTree:
+    return _from_python(profile, None)
+
+
+def python_stacks(profile: Profile, portion: Portion | None) -> StackTree:
+    return _from_python(profile, portion) if portion else whole_python_stacks(profile)
+
+
+def module_stacks(profile: Profile, portion: Portion | None) -> StackTree:
+    tree, times = module_tree(profile), module_times(profile, portion)
     labels, size = BoxNames(), len(tree.paths)
     label = np.array([labels.of(name, "module") for name in tree.names])[tree.paths.label]
     headings = [labels.of(BACKWARD, "backward"), labels.of(OUTSIDE, "group")]

@@ -17,7 +17,7 @@ from tensorboard_multiprof.analysis.core.selection import (
     take,
     with_role,
 )
-from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
+from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.kernels.unattributed import is_kernel_named, some_calls
 from tensorboard_multiprof.analysis.modules.backward import linked_backward
 from tensorboard_multiprof.analysis.modules.tree import module_tree
@@ -26,12 +26,14 @@ from tensorboard_multiprof.analysis.stacks.selection import no_stacks
 from tensorboard_multiprof.analysis.structure.attribution import device_total_times, device_work
 from tensorboard_multiprof.analysis.structure.frames import enclosing_frames, stack_of
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.analysis.structure.portion import counted_events, portion_of
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.interning import intern
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame, without_address
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, look_up
+from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, look_up
 
 MAX_STACKS = 200
 MAX_FRAMES = 200
@@ -40,7 +42,7 @@ _MAX_DISTINGUISHING_FRAMES = 5
 NO_FRAME = "(no Python frame)"
 
 
-class CallStackParameters(Parameters, frozen=True, kw_only=True):
+class CallStackParameters(StepParameters, frozen=True, kw_only=True):
     operator: str | None = None
     kernel: str | None = None
     """In place of an operator."""
@@ -170,14 +172,15 @@ def call_stacks(profile: Profile, parameters: CallStackParameters) -> CallStacks
     if events is None or not has_python_stacks(events):
         return CallStacks(rows=[], absent=no_stacks(profile))
     labels, work = operator_labels(events), device_work(profile)
+    in_portion = counted_events(events, portion_of(profile, parameters), Kind.OPERATOR, Kind.KERNEL)
     if parameters.kernel is None:
-        is_named = labels.equal(events.name, parameters.operator)
+        is_named = labels.equal(events.name, parameters.operator) & in_portion
         timed = calls = rows_where(call_tree(profile).is_operator & is_named)
         times = {"host_total_ns": events.duration[calls]}
         if len(work.rows):
             times["device_total_ns"] = device_total_times(profile)[calls]
     else:
-        is_named = is_kernel_named(events, parameters.kernel)[work.rows]
+        is_named = (is_kernel_named(events, parameters.kernel) & in_portion)[work.rows]
         timed, calls = work.rows[is_named], work.origin[is_named]
         times = {"device_total_ns": events.duration[timed]}
 

@@ -9,11 +9,13 @@ import msgspec
 
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.selection import HOST_CALLS
-from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result
+from tensorboard_multiprof.analysis.core.view import Absence, Result
 from tensorboard_multiprof.analysis.modules.table import has_scopes, no_modules
 from tensorboard_multiprof.analysis.modules.tree import module_tree
 from tensorboard_multiprof.analysis.stacks import building
 from tensorboard_multiprof.analysis.stacks.tree import StackTree
+from tensorboard_multiprof.analysis.structure.portion import Portion, portion_of
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.knowledge.frames import without_numbers
 from tensorboard_multiprof.model import DEVICE_WORK, Notice, Profile, Times
@@ -22,7 +24,7 @@ Over = Literal["python", "operators", "modules"]
 Weight = Literal["device", "host", "functions"]
 
 
-class StackParameters(Parameters, frozen=True, kw_only=True):
+class StackParameters(StepParameters, frozen=True, kw_only=True):
     over: Annotated[
         Over | None,
         msgspec.Meta(description="What stacks are made of (default: the first that was recorded)"),
@@ -80,13 +82,15 @@ def _absence(profile: Profile, over: Over | None) -> Absence:
     return lacking(profile, "timeline", reason)
 
 
-def _tree(profile: Profile, over: Over) -> StackTree:
+def _tree(profile: Profile, over: Over, portion: Portion | None) -> StackTree:
     graph = profile.summaries.graph
     if graph is not None and has_scopes(graph):
         return building.scope_stacks(graph)
     if over == "modules":
-        return building.module_stacks(profile)
-    return (building.python_stacks if over == "python" else building.operator_stacks)(profile)
+        return building.module_stacks(profile, portion)
+    return (building.python_stacks if over == "python" else building.operator_stacks)(
+        profile, portion
+    )
 
 
 def choose(
@@ -98,7 +102,7 @@ def choose(
     if over is None or over not in result.overs:
         result.absent = _absence(profile, over)
         return None
-    tree = _tree(profile, over)
+    tree = _tree(profile, over, portion_of(profile, parameters))
     if parameters.merge_numbered and "module" in tree.roles:
         pairs = zip(tree.names, tree.roles, strict=True)
         tree = tree.renamed([without_numbers(n) if role == "module" else n for n, role in pairs])

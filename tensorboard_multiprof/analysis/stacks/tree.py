@@ -11,7 +11,7 @@ from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.paths import Paths, merge_paths
 from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.common.interning import Interner
-from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Times
+from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Int64s, Times
 
 BoxRole = Literal[
     "module", "backward", "operator", "runtime", "device", "user_code", "library", "group"
@@ -76,9 +76,10 @@ class Forest:
         """The item of this name below that parent. Its number follows those of the events."""
         return len(self.events) + self._added[parent, self.labels.of(name, role)]
 
-    def merged(self, host_self: Times, work: Indices) -> StackTree:
-        """`host_self` has an entry for every event; `work` is the device work."""
-        duration = self.events.duration
+    def merged(
+        self, duration: Times, host_self: Times, work: Indices, counted: Flags | None
+    ) -> StackTree:
+        """`work` is the device work. The others have an entry for every event."""
         added = np.array(list(self._added), np.int32).reshape(-1, 2)
         parent, label = np.append(self.parent, added[:, 0]), np.append(self.label, added[:, 1])
         paths, node = merge_paths(parent, label)
@@ -94,6 +95,7 @@ class Forest:
         longest = rows[Groups(node[rows]).largest(duration[rows])]
         longest_event = np.full(size, NONE, np.int32)
         longest_event[node[longest]] = longest
+        rows = rows if counted is None else rows[counted[rows]]
         calls = np.bincount(node[rows], minlength=size).astype(np.int64)
         labels = self.labels
         return StackTree(paths, labels.names, labels.roles, calls, longest_event, own, overlaps)

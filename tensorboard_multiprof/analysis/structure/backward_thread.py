@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of
+from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     PHASES,
@@ -25,22 +26,37 @@ class WaitingRanges:
     """It is in no device total of theirs, since the launches are not their descendants."""
 
 
+def _launches_elsewhere(profile: Profile) -> Iterator[tuple[Indices, int, Indices]]:
+    """For each process: its calls, its model's thread, and autograd's places in `device_work`."""
+    events, origin = events_of(profile), device_work(profile).origin
+    for calls in calls_by_process(events):
+        own = rows_where(np.isin(origin, calls, kind="table"))
+        if len(np.unique(events.track[origin[own]])) > 1:
+            timeline = phase_timeline(profile, calls, Steps())
+            elsewhere = events.track[origin[own]] != timeline.model_thread
+            elsewhere &= phase_of_calls(events, timeline, origin[own]) == PHASES.index("backward")
+            yield calls, timeline.model_thread, own[elsewhere]
+
+
+def backward_threads(profile: Profile) -> dict[int, list[int]]:
+    """For each thread that runs a model, the others that launch its backward pass."""
+    events, origin = events_of(profile), device_work(profile).origin
+    return {
+        thread: np.unique(events.track[origin[places]]).tolist()
+        for _, thread, places in _launches_elsewhere(profile)
+    }
+
+
 @derived
 def ranges_waiting_for_backward(profile: Profile) -> WaitingRanges:
     """Ranges of the thread that runs the model, during which another runs its backward pass."""
     events, work = events_of(profile), device_work(profile)
     found, times = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-    for calls in calls_by_process(events):
-        is_own = np.isin(work.origin, calls, kind="table")
-        origin, duration = work.origin[is_own], events.duration[work.rows[is_own]]
-        if len(np.unique(events.track[origin])) < 2:
-            continue
-        timeline = phase_timeline(profile, calls, Steps())
-        elsewhere = events.track[origin] != timeline.model_thread
-        elsewhere &= phase_of_calls(events, timeline, origin) == PHASES.index("backward")
-        order = np.argsort(launched := events.start[origin[elsewhere]])
-        launched, running = launched[order], np.append(0, np.cumsum(duration[elsewhere][order]))
-        rows = calls[events.track[calls] == timeline.model_thread]
+    for calls, thread, places in _launches_elsewhere(profile):
+        order = np.argsort(launched := events.start[work.origin[places]])
+        duration = events.duration[work.rows[places]]
+        launched, running = launched[order], np.append(0, np.cumsum(duration[order]))
+        rows = calls[events.track[calls] == thread]
         rows = rows[events.kind[rows] == Kind.OPERATOR]
         time = running[np.searchsorted(launched, events.ends(rows))]
         time -= running[np.searchsorted(launched, events.start[rows])]

@@ -31,6 +31,7 @@ class Breakdown(msgspec.Struct):
 
 
 CATEGORIES: tuple[str, ...] = Breakdown.__struct_fields__
+WINDOW = "the window"
 
 
 def _events_by_category(
@@ -91,11 +92,13 @@ def counted_span(events: Events) -> Intervals:
 def measured_windows(profile: Profile, steps: Steps) -> Intervals:
     """What every share of time is a share of.
 
-    The whole steps; without steps, the span of the device's work, or else of the trace.
+    The whole steps; without steps, the chosen window, the span of the device's work, or the trace.
     """
     events = events_of(profile)
     if len(steps):
         return steps.windows[steps.whole]
+    if steps.span is not None:
+        return steps.span
     rows = device_work(profile).rows
     return Intervals.around(events, rows) if len(rows) else counted_span(events)
 
@@ -105,8 +108,10 @@ def whole_marks(steps: Steps, windows: Intervals) -> Intervals:
     return steps.host_windows[steps.whole] if len(steps) else windows
 
 
-def span_name(profile: Profile) -> str:
+def span_name(profile: Profile, steps: Steps) -> str:
     """What `measured_windows` is without steps."""
+    if steps.span is not None:
+        return WINDOW
     return "the device's active span" if len(device_work(profile).rows) else "the trace"
 
 
@@ -119,6 +124,9 @@ class Step(msgspec.Struct, kw_only=True):
     """The recording seems to hold only a part of it."""
     flaw: Flaw | None
     """Why means and findings leave it out, unless every step has a flaw."""
+    step_class: str | None
+    batch_size: int | None
+    tokens: int | None
 
 
 class Typical(msgspec.Struct, kw_only=True):
@@ -126,7 +134,10 @@ class Typical(msgspec.Struct, kw_only=True):
 
     basis: Literal["steps", "trace"]
     steps: int
-    """How many went into it: all but those with a flaw."""
+    """How many went into it: all of its class but those with a flaw."""
+    step_class: str | None
+    is_window: bool
+    """Without steps: it is the chosen window."""
     duration_ns: int
     median_ns: int
     breakdown_ns: Breakdown
@@ -143,6 +154,9 @@ def step_times(profile: Profile, steps: Steps) -> tuple[list[Step], Typical]:
             breakdown_ns=Breakdown(*parts[index].tolist()),
             cut_off=steps.flaws[index] == "cut-off",
             flaw=steps.flaws[index],
+            step_class=steps.classes[index],
+            batch_size=steps.sizes[index],
+            tokens=steps.tokens[index],
         )
         for index, name in enumerate(steps.names)
     ]
@@ -151,6 +165,8 @@ def step_times(profile: Profile, steps: Steps) -> tuple[list[Step], Typical]:
     typical = Typical(
         basis="steps" if len(steps) else "trace",
         steps=len(counted) if len(steps) else 0,
+        step_class=steps.step_class,
+        is_window=steps.span is not None,
         duration_ns=sum(mean),
         median_ns=round(float(np.median(counted.sum(axis=1)))),
         breakdown_ns=Breakdown(*mean),

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.selection import events_of
-from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     PHASES,
     Phase,
@@ -16,6 +17,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_of_calls,
     phase_timeline,
 )
+from tensorboard_multiprof.analysis.structure.portion import Portion, portion_of
 from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Flags, Profile
@@ -58,17 +60,23 @@ def _in_phase(profile: Profile, steps: Steps, phase: Phase) -> Flags:
 
 
 def calls_within(profile: Profile, parameters: CallFilter) -> Flags | None:
-    """For every operator and runtime call, whether it passes. None if there is no filter."""
+    """For every event, whether it passes. None if there is no filter."""
+    return narrowed(profile, parameters, portion_of(profile, parameters))
+
+
+def narrowed(profile: Profile, parameters: CallFilter, portion: Portion | None) -> Flags | None:
+    """The portion's events of the step and phase. Device work has those of its launch."""
     if parameters.phase is None and parameters.step is None:
-        return None
+        return portion.flags if portion else None
     events = profile.events
     if events is None:
         raise UsageError("this profile is a summary without a timeline: it has no steps or phases")
-    steps = chosen_steps(profile, parameters)
+    steps, work = steps_around(profile, parameters), device_work(profile)
     chosen = np.ones(len(events), bool)
     if parameters.step is not None:
         step = _step_named(steps, parameters.step)
         chosen &= (steps.host_start[step] <= events.start) & (events.start < steps.host_end[step])
     if parameters.phase is not None:
         chosen &= _in_phase(profile, steps, parameters.phase)
-    return chosen
+    chosen[work.rows] = work.launched_by(chosen)
+    return chosen & portion.flags if portion else chosen

@@ -14,7 +14,7 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Device, Facts, Kind, Profile
+from tensorboard_multiprof.model import NONE, Device, Facts, Flags, Kind, Profile
 
 
 class OneDeviceUse(msgspec.Struct, kw_only=True):
@@ -60,7 +60,8 @@ def used_devices(profile: Profile) -> list[Device]:
     ]
 
 
-def device_use(profile: Profile, steps: Steps) -> DeviceUse | None:
+def device_use(profile: Profile, steps: Steps, counted: Flags | None = None) -> DeviceUse | None:
+    """Totals are of the counted events, and utilization of the steps."""
     events = profile.events
     if events is None or not len((work := device_work(profile)).rows):
         return None
@@ -70,7 +71,9 @@ def device_use(profile: Profile, steps: Steps) -> DeviceUse | None:
     is_compute = is_kernel & ~with_role(profile, Role.COLLECTIVE_KERNEL)
     devices = []
     for device, (_, rows) in zip(used_devices(profile), events.by_device(work.rows), strict=True):
-        busy = Intervals.of(events, rows)
+        running = busy = Intervals.of(events, rows)
+        if counted is not None:
+            busy = Intervals.of(events, rows := rows[counted[rows]])
         kernels = Intervals.of(events, rows[is_kernel[rows]])
         compute = Intervals.of(events, rows[is_compute[rows]])
         devices.append(
@@ -79,13 +82,16 @@ def device_use(profile: Profile, steps: Steps) -> DeviceUse | None:
                 total_ns=int(events.duration[rows].sum()),
                 busy_ns=busy.length,
                 exposed_communication_ns=kernels.length - compute.length,
-                utilization=busy.overlap(windows) / windows.length if windows.length else None,
+                utilization=running.overlap(windows) / windows.length if windows.length else None,
             )
         )
+    unowned = work.rows[work.owner == NONE]
     return DeviceUse(
         total_ns=sum(use.total_ns for use in devices),
         busy_ns=round(fmean(use.busy_ns for use in devices)),
-        unattributed_ns=int(events.duration[work.rows[work.owner == NONE]].sum()),
+        unattributed_ns=int(
+            events.duration[unowned if counted is None else unowned[counted[unowned]]].sum()
+        ),
         exposed_communication_ns=round(fmean(use.exposed_communication_ns for use in devices)),
         utilization=fmean(use.utilization or 0 for use in devices) if windows.length else None,
         devices=devices,

@@ -63,7 +63,7 @@ def _names(events: Events, marks: Indices) -> list[str]:
     return names
 
 
-def _of_ranges(events: Events, label: str, found: Indices) -> Marks:
+def of_ranges(events: Events, label: str, found: Indices) -> Marks:
     marks, warnings = one_sequence(events, found)
     windows = Intervals(events.start[marks], events.ends(marks))
     return Marks(label, _names(events, marks), windows, found, warnings)
@@ -104,21 +104,14 @@ def _turn_ends(profile: Profile, marks: Indices) -> Indices:
     return pace
 
 
-def _ranges_named(events: Events, name: str) -> Indices:
-    pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
-    ranges = rows_where(events.of_kind(Kind.OPERATOR, Kind.PYTHON))
-    found: Indices = ranges[events.names_where(ranges, pattern.fullmatch)]
-    return found
-
-
 def recorded_marks(profile: Profile) -> Marks | None:
     """The most trusted marks that the profile has. One optimizer step alone bounds no step."""
     events = events_of(profile)
-    if (name := profile.facts.step_mark) and len(found := _ranges_named(events, name)):
-        return _of_ranges(events, name, found)
+    if (name := profile.facts.step_mark) and len(found := ranges_named(events, name)):
+        return of_ranges(events, name, found)
     for label, role in STEP_MARKS.items():
         if len(found := rows_where(with_role(profile, role))):
-            return _of_ranges(events, label, found)
+            return of_ranges(events, label, found)
     if not len(found := rows_where(with_role(profile, Role.OPTIMIZER_STEP))):
         return None
     marks, warnings = one_sequence(events, found)
@@ -128,9 +121,16 @@ def recorded_marks(profile: Profile) -> Marks | None:
     return Marks(events.name_of(marks[-1]), _names(events, marks[1:]), windows, warnings=warnings)
 
 
+def ranges_named(events: Events, name: str) -> Indices:
+    """Operators, ranges and Python frames. In the name, * stands for any text."""
+    pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+    ranges = rows_where(events.of_kind(Kind.OPERATOR, Kind.PYTHON))
+    return ranges[events.names_where(ranges, pattern.fullmatch)]
+
+
 def chosen_marks(profile: Profile, step_mark: str) -> Marks:
     if (events := profile.events) is None:
         raise UsageError("this profile is a summary without a timeline, so it has no steps")
-    if not len(found := _ranges_named(events, step_mark)):
+    if not len(found := ranges_named(events, step_mark)):
         raise UsageError(f"no range is named {step_mark!r}, so it cannot mark steps")
-    return _of_ranges(events, step_mark, found)
+    return of_ranges(events, step_mark, found)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Literal
 
-import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
@@ -15,11 +15,14 @@ from tensorboard_multiprof.analysis.core.selection import (
     events_of,
     with_role,
 )
-from tensorboard_multiprof.analysis.core.view import Parameters
 from tensorboard_multiprof.analysis.structure import flaws
 from tensorboard_multiprof.analysis.structure.attribution import device_work, main_stream
 from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
+from tensorboard_multiprof.analysis.structure.step_classes import Batches, batches_of
 from tensorboard_multiprof.analysis.structure.step_marks import Marks, chosen_marks, recorded_marks
+from tensorboard_multiprof.analysis.structure.step_parameters import (
+    StepParameters as StepParameters,
+)
 from tensorboard_multiprof.common.units import counted, format_duration
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
@@ -40,22 +43,10 @@ _BACKLOG_NS = 1_000_000
 _WARM_UP_RATIO = 1.25
 
 Flaw = Literal["cut-off", "kernels-missing", "profiler-pause", "warm-up"]
-
-
-class StepParameters(Parameters, frozen=True, kw_only=True):
-    step_mark: Annotated[
-        str | None,
-        msgspec.Meta(description="Name of the range that marks a step; * stands for any text"),
-    ] = None
-
-
-class PairParameters(StepParameters, frozen=True, kw_only=True):
-    baseline_step_mark: Annotated[
-        str | None, msgspec.Meta(description="The step mark of the baseline alone")
-    ] = None
-    candidate_step_mark: Annotated[
-        str | None, msgspec.Meta(description="The step mark of the candidate alone")
-    ] = None
+_FLAW_WARNINGS: dict[Flaw | None, str] = {
+    "cut-off": "step-cut-off",
+    "profiler-pause": "profiler-overhead",
+}
 
 
 def _no_times() -> Times:
@@ -77,14 +68,34 @@ class Steps:
     host_end: Times = field(default_factory=_no_times)
     flaws: list[Flaw | None] = field(default_factory=list)
     """Why each does not stand for the job, if it does not."""
-    counted_flaws: list[Flaw] = field(default_factory=list)
-    """Those that means and findings hold, since no step is without one."""
+    classes: list[str | None] = field(default_factory=list)
+    """What each does, such as prefill or train, where the recording tells."""
+    sizes: list[int | None] = field(default_factory=list)
+    """Of each one's batch, in requests or sequences."""
+    tokens: list[int | None] = field(default_factory=list)
+    step_class: str | None = None
+    """The class that means and findings are of. None for all steps."""
+    is_range: bool = False
+    """They are the calls of a range that a question is limited to, and no steps of the job."""
+    span: Intervals | None = None
+    """Without steps: the window that a question is limited to."""
+    span_flaws: list[Flaw] = field(default_factory=list)
+    """Without steps: the flaws of the time that is measured."""
     mark_rows: Indices = field(default_factory=lambda: np.empty(0, np.int32))
     """The events that only mark steps and are no work themselves."""
     warnings: list[Notice] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def __getitem__(self, kept: Flags) -> Steps:
+        """These steps, without the warnings about flaws that none of them has."""
+        columns = {n: getattr(self, n)[kept] for n in ("start", "end", "host_start", "host_end")}
+        for name in ("names", "flaws", "classes", "sizes", "tokens"):
+            columns[name] = list(compress(getattr(self, name), kept))
+        gone = {_FLAW_WARNINGS.get(flaw) for flaw in set(self.flaws) - set(columns["flaws"])}
+        warnings = [warning for warning in self.warnings if warning.code not in gone]
+        return replace(self, **columns, warnings=warnings)
 
     def at_host_time(self, time: Times) -> Indices:
         """The step whose mark holds each instant, or NONE."""
@@ -99,10 +110,28 @@ class Steps:
         return Intervals(self.host_start, self.host_end)
 
     @property
+    def class_names(self) -> list[str]:
+        """In the order in which they first come."""
+        return list(dict.fromkeys(filter(None, self.classes)))
+
+    @property
+    def of_class(self) -> Flags:
+        return np.array([self.step_class in (None, each) for each in self.classes], bool)
+
+    def soundest(self, among: Flags) -> Flags:
+        """Those without a flaw, or all of them if every one has one."""
+        sound: Flags = among & np.array([flaw is None for flaw in self.flaws], bool)
+        return sound if sound.any() else among
+
+    @property
     def whole(self) -> Flags:
-        """The steps that stand for the job: those without a flaw, or all if every one has one."""
-        sound = np.array([flaw is None for flaw in self.flaws], bool)
-        return sound if sound.any() else ~sound
+        """The steps that stand for the job, or for the chosen class."""
+        return self.soundest(self.of_class)
+
+    @property
+    def counted_flaws(self) -> list[Flaw]:
+        """Those that means and findings hold, since no step is without one."""
+        return [*self.span_flaws, *filter(None, dict.fromkeys(compress(self.flaws, self.whole)))]
 
 
 def host_work(profile: Profile, steps: Steps, *kinds: Kind) -> Flags:
@@ -159,19 +188,15 @@ def _looks_cut_off(profile: Profile, marks: Marks, duration: Times) -> Flags:
     return cut_off
 
 
-def _flaws(profile: Profile, marks: Marks, windows: Intervals, lost: Flags) -> dict[Flaw, Flags]:
-    duration = windows.end - windows.start
-    paused = flaws.profiler_pauses(profile).time_within(windows.start, windows.end)
-    cut_off = _looks_cut_off(profile, marks, duration)
+def _is_warm_up(duration: Times, batches: Batches, cut_off: Flags) -> Flags:
+    """Only the first can be, if it is much slower than others of its class with no fewer tokens."""
+    tokens = np.array(batches.tokens, np.float64)
+    is_like = np.array([each == batches.classes[0] for each in batches.classes], bool)
+    is_like &= ~cut_off & ~(tokens < tokens[0])
     warm_up = np.zeros(len(duration), bool)
-    if marks.inferred and len(later := duration[1:][~cut_off[1:]]):
+    if len(later := duration[1:][is_like[1:]]):
         warm_up[0] = duration[0] > _WARM_UP_RATIO * np.median(later)
-    return {
-        "cut-off": cut_off,
-        "kernels-missing": lost,
-        "profiler-pause": paused > flaws.PAUSED_SHARE * duration,
-        "warm-up": warm_up,
-    }
+    return warm_up
 
 
 def _listed(names: list[str], flagged: Flags) -> str:
@@ -213,15 +238,24 @@ def _without_steps(profile: Profile) -> Steps:
             message = f"The profiler itself paused the job for {format_duration(paused)}."
             warnings.append(Notice("profiler-overhead", message))
             found.append("profiler-pause")
-    return Steps(counted_flaws=found, warnings=warnings)
+    return Steps(span_flaws=found, warnings=warnings)
 
 
-def _build(profile: Profile, marks: Marks | None) -> Steps:
+def steps_of(profile: Profile, marks: Marks | None) -> Steps:
     if marks is None or not marks.names:
         return _without_steps(profile)
     lost = flaws.lacks_kernels(profile, marks.windows)
     windows = _windows(profile, marks.windows, lost)
-    found = _flaws(profile, marks, windows, lost)
+    duration = windows.end - windows.start
+    cut_off = _looks_cut_off(profile, marks, duration)
+    batches = batches_of(profile, marks.windows, cut_off)
+    paused = flaws.profiler_pauses(profile).time_within(windows.start, windows.end)
+    found: dict[Flaw, Flags] = {
+        "cut-off": cut_off,
+        "kernels-missing": lost,
+        "profiler-pause": paused > flaws.PAUSED_SHARE * duration,
+        "warm-up": _is_warm_up(duration, batches, cut_off) & marks.inferred,
+    }
     all_count = bool(np.any(list(found.values()), axis=0).all())
     return Steps(
         mark=marks.label,
@@ -235,7 +269,9 @@ def _build(profile: Profile, marks: Marks | None) -> Steps:
             next((flaw for flaw, flagged in found.items() if flagged[step]), None)
             for step in range(len(windows))
         ],
-        counted_flaws=[flaw for flaw, flagged in found.items() if all_count and flagged.any()],
+        classes=batches.classes,
+        sizes=batches.sizes,
+        tokens=batches.tokens,
         mark_rows=marks.rows,
         warnings=list(_warnings(profile, marks, found, all_count)),
     )
@@ -245,11 +281,11 @@ def _build(profile: Profile, marks: Marks | None) -> Steps:
 def detected_steps(profile: Profile) -> Steps:
     if not profile.events:
         return Steps()
-    return _build(profile, recorded_marks(profile) or inferred_marks(profile))
+    return steps_of(profile, recorded_marks(profile) or inferred_marks(profile))
 
 
 def find_steps(profile: Profile, step_mark: str | None = None) -> Steps:
     """The steps that the named range marks or, by default, those that are detected."""
     if not step_mark:
         return detected_steps(profile)
-    return _build(profile, chosen_marks(profile, step_mark))
+    return steps_of(profile, chosen_marks(profile, step_mark))

@@ -27,7 +27,7 @@ from tensorboard_multiprof.knowledge.search import matcher, searchable
 from tensorboard_multiprof.model import Events, Flags, Indices, Int64s, Profile, Times
 
 _LAST_SEARCH: WeakKeyDictionary[Layout, tuple[str, Indices]] = WeakKeyDictionary()
-_LAST_PATH: WeakKeyDictionary[Layout, tuple[str | None, Indices]] = WeakKeyDictionary()
+_LAST_PATH: WeakKeyDictionary[Layout, tuple[StepParameters, Indices]] = WeakKeyDictionary()
 
 Instant = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
 _MAX_NAME_LENGTH = 600
@@ -48,9 +48,9 @@ def matching_places(events: Events, layout: Layout, text: str) -> Indices:
     return _LAST_SEARCH[layout][1]
 
 
-def _places_on_path(profile: Profile, layout: Layout, step_mark: str | None) -> Indices:
-    if layout not in _LAST_PATH or _LAST_PATH[layout][0] != step_mark:
-        _LAST_PATH[layout] = step_mark, rows_where(is_on_path(profile, step_mark)[layout.rows])
+def _places_on_path(profile: Profile, layout: Layout, parameters: StepParameters) -> Indices:
+    if layout not in _LAST_PATH or _LAST_PATH[layout][0] != parameters:
+        _LAST_PATH[layout] = parameters, rows_where(is_on_path(profile, parameters)[layout.rows])
     return _LAST_PATH[layout][1]
 
 
@@ -178,7 +178,7 @@ def window(profile: Profile, parameters: TraceWindowParameters) -> TraceWindow:
     names = Interner[int]()
     matches = matching_places(events, layout, parameters.search) if parameters.search else None
     if parameters.critical and matches is None and is_counted(events).any():
-        matches = _places_on_path(profile, layout, parameters.step_mark)
+        matches = _places_on_path(profile, layout, parameters.of_steps())
     lanes = [_lane(events, layout, lane, edges, names, matches) for lane in parameters.lanes]
     return TraceWindow(
         lanes=lanes,

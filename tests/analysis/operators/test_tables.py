@@ -1,9 +1,9 @@
 import pytest
 
-from tensorboard_multiprof.analysis.core.view import Parameters
 from tensorboard_multiprof.analysis.kernels.calls import runtime, transfers
 from tensorboard_multiprof.analysis.kernels.table import KernelParameters, kernels
 from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.support.traces import US, event, kernel, launch, operator, profile_of
 
 
@@ -67,8 +67,8 @@ def test_one_operator_by_shape(profile):
 
 
 def test_runtime_calls_and_transfers(profile):
-    (call,) = runtime(profile, Parameters()).rows
-    (copy,) = transfers(profile, Parameters()).rows
+    (call,) = runtime(profile, StepParameters()).rows
+    (copy,) = transfers(profile, StepParameters()).rows
     assert (call.name, call.calls, call.total_ns) == ("cudaLaunchKernel", 2, 10 * US)
     assert (copy.size_bytes, copy.bytes_per_second) == (4000, 2e9)
 

@@ -4,13 +4,15 @@ import { useView } from "../../api/useView";
 import { Segmented } from "../../components/Segmented";
 import { Loaded, Message } from "../../components/States";
 import { StepMark } from "../../components/StepMark";
+import { ClassPicker, StepWindow, windowText } from "../../components/StepWindow";
 import { WITHOUT_ROWS } from "../../components/table";
-import { markOf, profilesOf, setMark } from "../../state/marks";
+import { profilesOf, setSettings, settingsOf } from "../../state/marks";
 import { navigate, urlState } from "../../state/url";
 import { BenchmarkVerdict } from "../benchmark/BenchmarkVerdict";
 import type { TabProps } from "../tab";
 import { AllRuns } from "./AllRuns";
 import { Changes } from "./Changes";
+import { Classes } from "./Classes";
 import { FixedFindings } from "./FixedFindings";
 import { SidePickers } from "./SidePickers";
 import { holds, likeBaseline, type Pair, queryOf } from "./sides";
@@ -24,8 +26,9 @@ const VIEWS = [
 ] as const;
 
 function SideMark({ title, side, found }: { title: string; side: string; found?: ComparedSide }) {
-  const named = markOf(side);
-  if (!named && !found?.has_timeline) return null;
+  const settings = settingsOf(side);
+  const named = settings.step_mark;
+  if (!named && !windowText(settings) && !found?.has_timeline) return null;
   const detected =
     found?.step_mark && `${found.step_mark}${found.steps_inferred ? " (inferred)" : ""}`;
   return (
@@ -36,11 +39,12 @@ function SideMark({ title, side, found }: { title: string; side: string; found?:
           type="button"
           class="text-button"
           aria-label={`Clear the ${title.toLowerCase()}'s step mark`}
-          onClick={() => setMark(side, null)}
+          onClick={() => setSettings(side, { step_mark: null })}
         >
           Clear
         </button>
       )}
+      {!transport.frozen && <StepWindow side={side} label={`${title} window`} />}
     </>
   );
 }
@@ -51,15 +55,17 @@ function Comparison({ baseline, candidate }: Required<Pair>) {
   const found = outline.stale ? undefined : outline.data;
   return (
     <>
-      <div class="compare-controls row">
+      <div class="compare-controls compare-steps row">
         <SideMark title="Baseline" side={baseline} found={found?.baseline} />
         <SideMark title="Candidate" side={candidate} found={found?.candidate} />
+        <ClassPicker side={candidate} />
       </div>
       <BenchmarkVerdict baseline={profilesOf(baseline)} candidate={profilesOf(candidate)} />
       <Loaded from={outline}>
         {(result) => (
           <>
             <Verdict result={result} />
+            <Classes rows={result.classes} />
             {result.basis === "step" && !result.undecided && <FixedFindings sides={sides} />}
             <Waterfall result={result} />
             <Changes outline={result} sides={sides} />

@@ -1,6 +1,6 @@
 // Each side of a comparison is a profile's id, or `run:<name>`.
 import type { ProfileInfo } from "../../api/types";
-import { markOf, profilesOf } from "../../state/marks";
+import { profilesOf, settingsOf } from "../../state/marks";
 import { offersView } from "../../state/offer";
 import { closest, currentProfile } from "../../state/profiles";
 import { profileChanges } from "../../state/switching";
@@ -22,12 +22,23 @@ export function likeBaseline(info: ProfileInfo, baseline: string | undefined): s
   return workers.size > 1 && !holds(baseline, info) ? wholeRun(info.job ?? info.run) : info.id;
 }
 
-export const queryOf = ({ baseline, candidate }: Pair) => ({
-  baseline,
-  profile: candidate,
-  baseline_step_mark: markOf(baseline),
-  candidate_step_mark: markOf(candidate),
-});
+/** Each side has its own mark and window. Only like classes compare, so both have the candidate's. */
+export function queryOf({ baseline, candidate }: Pair) {
+  const [was, now] = [settingsOf(baseline), settingsOf(candidate)];
+  return {
+    baseline,
+    profile: candidate,
+    step_class: now.step_class,
+    baseline_step_mark: was.step_mark,
+    baseline_from: was.from,
+    baseline_to: was.to,
+    baseline_within: was.within,
+    candidate_step_mark: now.step_mark,
+    candidate_from: now.from,
+    candidate_to: now.to,
+    candidate_within: now.within,
+  };
+}
 
 export const offersPair = ({ baseline, candidate }: Pair) =>
   offersView("compare", { baseline, profile: candidate });

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { fetchView } from "../../api/client";
 import type { Query } from "../../api/transport";
 import type { Absence, Flame, StackParameters } from "../../api/types";
-import { useView } from "../../api/useView";
+import { useView, withPageState } from "../../api/useView";
 import { announce, CopyButton, copyText } from "../../components/Copy";
 import { download, fileStem } from "../../components/download";
 import { ExportButton } from "../../components/ExportButton";
@@ -14,7 +14,6 @@ import { TabLink } from "../../components/TabLink";
 import { EventLink } from "../../components/TraceLink";
 import { formatPercent, formatTime } from "../../format/numbers";
 import { offersView } from "../../state/offer";
-import { currentProfile } from "../../state/profiles";
 import { navigate, useUrlChoice, useUrlState } from "../../state/url";
 import { FlameGraph } from "./FlameGraph";
 import type { Role } from "./flameLayout";
@@ -46,7 +45,7 @@ function ExportStacks(choice: StackParameters) {
   const save = async (text: string) =>
     download(new Blob([text]), `${fileStem(`${over} ${weight}`)}.folded`);
   const run = async (act: (text: string) => Promise<void>) => {
-    const stacks = await fetchView("stacks", { profile: currentProfile.value?.id, ...choice });
+    const stacks = await fetchView("stacks", withPageState("stacks", choice));
     await act(stacks.text);
     const folded = stacks.warnings.find(({ code }) => code === "stacks-folded");
     if (folded) announce(folded.message);

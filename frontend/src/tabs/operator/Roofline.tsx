@@ -6,6 +6,7 @@ import { type Color, cssColor } from "../../format/categories";
 import { formatLarge, formatNumber, formatPercent, formatTime } from "../../format/numbers";
 import { formatBandwidth, formatRate } from "../../format/rates";
 import { formatShapes } from "../../format/shapes";
+import "../../components/scatter.css";
 
 const KINDS: readonly { label: string; color: Color; sign: RegExp }[] = [
   { label: "Attention", color: "communication", sign: /attention/ },
@@ -84,7 +85,7 @@ export function Roofline({ result, onOpen }: Props) {
   const kinds = KINDS.filter((kind) => points.some(({ row }) => kindOf(row) === kind));
 
   return (
-    <div ref={box} class="operator-roofline">
+    <div ref={box} class="scatter">
       <svg width="100%" height={HEIGHT} role="img" aria-label="Roofline plot">
         {y.decades.map((level) => (
           <g key={level} transform={`translate(0 ${Math.round(y.at(level)) + 0.5})`}>

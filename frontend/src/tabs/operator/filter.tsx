@@ -1,4 +1,3 @@
-import { stepMark } from "../../api/stepMark";
 import type { Operators } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Picker } from "../../components/Picker";
@@ -11,7 +10,6 @@ import { useUrlState } from "../../state/url";
 export interface CallFilter {
   phase?: Phase;
   step?: string;
-  step_mark?: string;
 }
 
 /** What each part of an opened operator's detail is given. */
@@ -36,7 +34,7 @@ export function useCallFilter() {
   const phase = phases.find(({ name }) => name === askedPhase)?.name;
   const step = steps.find(({ name }) => name === askedStep)?.name;
   const waits = (askedPhase && phaseView.stale) || (askedStep && overview.stale);
-  const filter: CallFilter = phase || step ? { phase, step, step_mark: stepMark.value } : {};
+  const filter: CallFilter = phase || step ? { phase, step } : {};
 
   const all = { value: "", label: "All" };
   const phaseOptions = phases

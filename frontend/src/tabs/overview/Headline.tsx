@@ -1,17 +1,23 @@
+import { stepSettings } from "../../api/stepMark";
+import { transport } from "../../api/transport";
 import type { DeviceUse, GraphTimes, Overview } from "../../api/types";
 import { StatTile, Tiles } from "../../components/Card";
 import { formatPercent, formatTime, plural } from "../../format/numbers";
+import { LIMITS } from "../../state/marks";
+import { reportLimits } from "../../state/offer";
 import { MfuTile } from "./Mfu";
+import { meanStep } from "./StepBreakdown";
 import type { SectionProps } from "./section";
 
 function StepTiles({
-  overview: { typical, steps, device, steps_inferred },
+  overview: { typical, steps, device, steps_inferred, step_classes },
 }: {
   overview: Overview;
 }) {
   if (!typical) return null;
   const { basis, duration_ns, breakdown_ns } = typical;
-  const whole = basis === "steps" ? "step" : device ? "span" : "trace";
+  const whole =
+    basis === "steps" ? "step" : typical.is_window ? "window" : device ? "span" : "trace";
   const share = (label: string, time: number, help: string) => (
     <StatTile
       label={label}
@@ -21,28 +27,32 @@ function StepTiles({
       help={help}
     />
   );
-  const left = steps.length - typical.steps;
-  const times = steps
+  const like = steps.filter((step) => [null, step.step_class].includes(typical.step_class));
+  const left = like.length - typical.steps;
+  const isBlend = !typical.step_class && step_classes.length > 1;
+  const span = typical.is_window ? "Window" : device ? "Device's active span" : "Whole trace";
+  const times = like
     .filter((step) => !left || !step.flaw)
     .map((step) => step.duration_ns)
     .sort((a, b) => a - b);
   return (
     <>
       <StatTile
-        label={
-          [device ? "Device's active span" : "Whole trace", "Step"][typical.steps] ?? "Mean step"
-        }
+        label={[span, "Step"][typical.steps] ?? meanStep(typical)}
         value={duration_ns}
         kind="time"
         note={
-          ["there are no steps", "the only whole one"][typical.steps] ??
-          `of ${plural(typical.steps, steps_inferred ? "inferred step" : "step")}`
+          [
+            typical.is_window ? "without a whole step" : "there are no steps",
+            `the only whole ${typical.step_class ?? ""} one`,
+          ][typical.steps] ??
+          `of ${plural(typical.steps, steps_inferred ? "inferred step" : "step")}${isBlend ? " of all classes" : ""}`
         }
         help={left ? `Without ${plural(left, "step")} that the warnings name.` : "Start to end."}
       />
       <StatTile
         label="Median step"
-        value={typical.steps > 2 ? typical.median_ns : null}
+        value={typical.steps > 2 && !isBlend ? typical.median_ns : null}
         kind="time"
         note={`${formatTime(times[0])} to ${formatTime(times.at(-1))}`}
         help="Half of the steps are shorter. One slow step does not move it."
@@ -65,6 +75,8 @@ function StepTiles({
 
 function DeviceTiles({ device, hasSteps }: { device: DeviceUse; hasSteps: boolean }) {
   const { devices, total_ns, unattributed_ns } = device;
+  const limits = transport.frozen ? reportLimits.value : stepSettings.value;
+  const where = LIMITS.some((name) => limits[name]) ? "in the chosen part" : "in the whole trace";
   const window = hasSteps
     ? "step time"
     : "the device's active span, from its first work to its last,";
@@ -83,10 +95,10 @@ function DeviceTiles({ device, hasSteps }: { device: DeviceUse; hasSteps: boolea
         kind="time"
         note={
           unattributed_ns
-            ? `in the whole trace, ${formatPercent(unattributed_ns / total_ns)} unattributed`
-            : "in the whole trace"
+            ? `${where}, ${formatPercent(unattributed_ns / total_ns)} unattributed`
+            : where
         }
-        help="All kernels and copies in the trace, added up. Unattributed work has no operator."
+        help="All kernels and copies there, added up. Unattributed work has no operator."
       />
     </>
   );

@@ -12,6 +12,7 @@ import { Mfu } from "./Mfu";
 import { OtherReports } from "./OtherReports";
 import { Phases } from "./Phases";
 import { StepBreakdown } from "./StepBreakdown";
+import { StepClasses } from "./StepClasses";
 import { SummaryTables } from "./SummaryTables";
 import type { SectionProps } from "./section";
 import { TopRows } from "./TopRows";
@@ -21,6 +22,7 @@ import "./overview.css";
 const SECTIONS: readonly ComponentType<SectionProps>[] = [
   Headline,
   Findings,
+  StepClasses,
   StepBreakdown,
   GraphFunctions,
   TopRows,

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import type { Breakdown, Step } from "../../api/types";
+import type { Breakdown, Step, Typical } from "../../api/types";
 import { type Part, RankedBars, StackedBar } from "../../components/Bars";
 import { Card } from "../../components/Card";
 import { ColumnChart } from "../../components/ColumnChart";
@@ -20,9 +20,12 @@ const FLAWS: Record<NonNullable<Step["flaw"]>, string> = {
   "warm-up": "warm-up",
 };
 
+export const meanStep = ({ step_class }: Typical) =>
+  `Mean ${step_class ? `${step_class} ` : ""}step`;
+
 export const stepTitle = ({ name, flaw }: Step) => (flaw ? `${name} (${FLAWS[flaw]})` : name);
 
-const partsOf = (breakdown: Breakdown): Part[] =>
+export const partsOf = (breakdown: Breakdown): Part[] =>
   CATEGORIES.map(({ key, label, help }) => ({ label, help, color: key, value: breakdown[key] }));
 
 function PartBars({ breakdown, whole }: { breakdown: Breakdown; whole: number }) {
@@ -57,6 +60,9 @@ function StepTable({ steps }: { steps: Step[] }) {
       help: "Opens the step in the Trace tab.",
       render: (row) => <WindowLink of={row}>{row.name}</WindowLink>,
     },
+    { key: "step_class", label: "Class", kind: "text", width: 90 },
+    { key: "batch_size", label: "Batch", kind: "count" },
+    { key: "tokens", label: "Tokens", kind: "count" },
     { key: "duration_ns", label: "Duration", kind: "time", bar: "other" },
     ...CATEGORIES.map(({ key, label, help }) => ({
       ...({ key, label, help, kind: "time" } as const),
@@ -118,13 +124,15 @@ export function StepBreakdown({ overview }: SectionProps) {
     const [only] = steps;
     const note = only ? (
       <WindowLink of={only}>{only.name}</WindowLink>
+    ) : typical.is_window ? (
+      "The window"
     ) : (
       `${device ? "The device's active span" : "The whole trace"}, since there are no steps`
     );
     return (
       <Card title="Where the time goes" note={note} actions={mark}>
         <PartBars breakdown={typical.breakdown_ns} whole={typical.duration_ns} />
-        {!steps.length && (
+        {!steps.length && !typical.is_window && (
           <details class="step-hint">
             <summary>How to mark steps</summary>
             <CodeBlock code="profiler.step()  # after each iteration, in torch.profiler.profile(schedule=…)" />
@@ -154,7 +162,7 @@ export function StepBreakdown({ overview }: SectionProps) {
         <div class="step-breakdown">
           <div>
             <h3 class="row">
-              <span class="ellipsis">{step ? stepTitle(step) : "Mean step"}</span>
+              <span class="ellipsis">{step ? stepTitle(step) : meanStep(typical)}</span>
               <span class="muted grow">{formatTime(shown.duration_ns)}</span>
               {step && <WindowLink of={step}>In trace</WindowLink>}
               {step && (

@@ -2,6 +2,8 @@ import type { TraceRangeRow } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { type Column, Table, viewRows } from "../../components/table";
 import { formatTime } from "../../format/numbers";
+import { setSettings } from "../../state/marks";
+import { currentProfile } from "../../state/profiles";
 import { formatInstant, lengthOf, type Range, shifted } from "../../timeline/range";
 import type { Source } from "../../timeline/sources";
 
@@ -40,6 +42,14 @@ const COLUMNS: Column<TraceRangeRow>[] = [
   },
 ];
 
+/** Rounded outwards to a thousandth of its length, so that the times can be read. */
+function asWindow(range: Range) {
+  const step = 10 ** Math.max(0, Math.floor(Math.log10(lengthOf(range) / 1000)));
+  const text = (time: number) => formatInstant(time, step, range.to).replace(/\s/g, "");
+  const from = Math.floor(range.from / step) * step;
+  return { from: from > 0 ? text(from) : null, to: text(Math.ceil(range.to / step) * step) };
+}
+
 export function RangeDetail({ range, source, onOpen, onZoom, onClose }: Props) {
   const { profile, shift, end, rank } = source;
   // A range that lies before a rank's recording holds as little as one after it.
@@ -57,6 +67,13 @@ export function RangeDetail({ range, source, onOpen, onZoom, onClose }: Props) {
       </h3>
       <button type="button" class="button quiet" onClick={onZoom}>
         Zoom to it
+      </button>
+      <button
+        type="button"
+        class="button quiet"
+        onClick={() => setSettings(currentProfile.value?.id, asWindow(range))}
+      >
+        Limit the other tabs to it
       </button>
     </>
   );

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import { stepMark, useMarkedView } from "../../api/stepMark";
+import { stepSettings, useMarkedView } from "../../api/stepMark";
 import type { TraceCall, TraceCollective, TraceOutline, TraceSelection } from "../../api/types";
 import { type Resource, useResource, useView } from "../../api/useView";
 import { DetailPanel } from "../../components/DetailPanel";
@@ -68,12 +68,12 @@ function Trace({ profile, outline }: TabProps & { outline: TraceOutline }) {
     countMatches(sources, viewport.whole, text, options),
   );
   const [critical, setCritical] = useUrlState("trace.critical");
-  const step_mark = stepMark.value;
+  const settings = stepSettings.value;
   useMarkedView(critical ? "trace_window" : null);
   const highlight = useMemo((): Highlight | undefined => {
     if (text) return { search: text };
-    return critical ? { critical: true, step_mark } : undefined;
-  }, [text, critical, step_mark]);
+    return critical ? { critical: true, ...settings } : undefined;
+  }, [text, critical, settings]);
 
   const of = sources.find(({ key }) => key === chosenSource(profile.id));
   const event = of && chosenEvent();

@@ -13,12 +13,15 @@ from tensorboard_multiprof.analysis.core.selection import (
     take,
     with_role,
 )
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies import host_waits
-from tensorboard_multiprof.analysis.structure.dependencies.draft import Draft, TrackTime
+from tensorboard_multiprof.analysis.structure.dependencies.draft import Draft
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Wait, Work
 from tensorboard_multiprof.analysis.structure.dependencies.streams import Streams
-from tensorboard_multiprof.analysis.structure.steps import Steps, detected_steps, find_steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Kind, Profile, derived
 
@@ -109,7 +112,10 @@ class _Builder:
         streams = self.streams
         placed = np.where(streams.has_call, self.events.start[streams.call], streams.start)
         self.step = self.marks.index_at(placed)
-        if not len(self.steps):
+        if self.steps.span is not None:
+            self.step = self.windows.index_at(streams.begin)
+            self.step[streams.end > self.windows.end[0]] = NONE
+        elif not len(self.steps):
             self.step[:] = 0
         elif streams.has_call.any():
             # It was launched before the recording began.
@@ -222,7 +228,7 @@ class _Builder:
 
     def _host_finish(self) -> int:
         """The node that ends the last whole step: on the marks' thread, or else the busiest."""
-        if not len(self.steps) and self.streams.on_device.any():
+        if not len(self.steps) and (self.streams.on_device & (self.step != NONE)).any():
             return NONE
         events, span = self.events, self.axis.span
         tracks = self.extents.start // span
@@ -293,9 +299,11 @@ def _build(profile: Profile, steps: Steps) -> Graph:
 
 @derived
 def detected_graph(profile: Profile) -> Graph:
-    return _build(profile, detected_steps(profile))
+    return _build(profile, chosen_steps(profile, StepParameters()))
 
 
-def dependency_graph(profile: Profile, step_mark: str | None = None) -> Graph:
+def dependency_graph(profile: Profile, parameters: StepParameters) -> Graph:
     """For a profile with operators, runtime calls or device work."""
-    return _build(profile, find_steps(profile, step_mark)) if step_mark else detected_graph(profile)
+    if parameters.is_default:
+        return detected_graph(profile)
+    return _build(profile, chosen_steps(profile, parameters))

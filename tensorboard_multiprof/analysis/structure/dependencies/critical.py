@@ -11,14 +11,15 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
-from tensorboard_multiprof.analysis.structure.dependencies.draft import TrackTime
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Work, path_weights
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
-from tensorboard_multiprof.analysis.structure.steps import find_steps
+from tensorboard_multiprof.analysis.structure.step_parameters import ALL_CLASSES, StepParameters
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times, derived
 
 _MANY_EVENTS = 500_000
@@ -57,9 +58,12 @@ class OwnPath:
         return self.host.time_within(start, start + events.duration[rows])
 
 
-def _find(profile: Profile, step_mark: str | None) -> OwnPath:
-    graph = dependency_graph(profile, step_mark)
-    windows = measured_windows(profile, find_steps(profile, step_mark))
+def _find(profile: Profile, parameters: StepParameters) -> OwnPath:
+    if parameters.step_class is None and chosen_steps(profile, parameters).step_class:
+        # Tables and the timeline hold the steps of every class.
+        parameters = msgspec.structs.replace(parameters, step_class=ALL_CLASSES)
+    graph = dependency_graph(profile, parameters)
+    windows = measured_windows(profile, chosen_steps(profile, parameters))
     unchanged = np.zeros(len(graph.work))
     path = graph.edges.path_to(graph.finish, unchanged, unchanged)
     nodes = path.target
@@ -73,17 +77,17 @@ def _find(profile: Profile, step_mark: str | None) -> OwnPath:
 
 @derived
 def detected_path(profile: Profile) -> OwnPath:
-    return _find(profile, None)
+    return _find(profile, StepParameters())
 
 
-def own_path(profile: Profile, step_mark: str | None = None) -> OwnPath:
-    return _find(profile, step_mark) if step_mark else detected_path(profile)
+def own_path(profile: Profile, parameters: StepParameters) -> OwnPath:
+    return detected_path(profile) if parameters.is_default else _find(profile, parameters)
 
 
-def operator_critical_times(profile: Profile, step_mark: str | None) -> Times:
+def operator_critical_times(profile: Profile, parameters: StepParameters) -> Times:
     """For every operator, its own time on the path, with its runtime calls and device work."""
     tree, work = call_tree(profile), device_work(profile)
-    events, path = events_of(profile), own_path(profile, step_mark)
+    events, path = events_of(profile), own_path(profile, parameters)
     time, rows = path.work_times(events), rows_where(tree.is_operator)
     owned = work.owner != NONE
     np.add.at(time, work.owner[owned], time[work.rows[owned]])
@@ -93,9 +97,9 @@ def operator_critical_times(profile: Profile, step_mark: str | None) -> Times:
     return np.maximum(time, 0)
 
 
-def is_on_path(profile: Profile, step_mark: str | None) -> Flags:
+def is_on_path(profile: Profile, parameters: StepParameters) -> Flags:
     """Device work that is on the path at all, and host events that mostly are."""
-    events, path = events_of(profile), own_path(profile, step_mark)
+    events, path = events_of(profile), own_path(profile, parameters)
     time = path.host_times(events, np.arange(len(events), dtype=np.int32))
     flags: Flags = (2 * time > events.duration) | (path.work_times(events) > 0)
     return flags
