@@ -5,22 +5,71 @@ from typing import Literal
 import pandas as pd
 
 class ViewMethods:
-    def overview(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def overview(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """Where the time of a step goes.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
-    def phases(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def steps(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
+        """Time, tokens and kernels of each class of steps, such as prefill and decode.
+
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
+        """
+
+    def phases(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """Host and device time of data loading, forward, backward and optimizer.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
     def operators(
         self,
         *,
         step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
         critical_path: bool | None = None,
@@ -30,6 +79,11 @@ class ViewMethods:
         """Host and device time per operator.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
         critical_path: Time on the critical path; by default, up to 500,000 events.
@@ -41,6 +95,10 @@ class ViewMethods:
         self,
         *,
         step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
         model_flops: float | None = None,
@@ -51,6 +109,11 @@ class ViewMethods:
         """MFU, and TFLOP/s and bandwidth of matrix products, convolutions and attention.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
         model_flops: For MFU: the model's FLOPs per step and device, such as 4.2e13.
@@ -63,6 +126,10 @@ class ViewMethods:
         self,
         *,
         step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
         critical_path: bool | None = None,
@@ -91,6 +158,11 @@ class ViewMethods:
         """Time per kernel.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
         critical_path: Time on the critical path; by default, up to 500,000 events.
@@ -103,11 +175,43 @@ class ViewMethods:
         with_copies: Also list a trace's copies, memsets and graph launches.
         """
 
-    def runtime(self) -> pd.DataFrame:
-        """Time per call to the device's runtime and driver."""
+    def runtime(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
+        """Time per call to the device's runtime and driver.
 
-    def transfers(self) -> pd.DataFrame:
-        """Time and bytes per kind of copy."""
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
+        """
+
+    def transfers(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
+        """Time and bytes per kind of copy.
+
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
+        """
 
     def syscalls(self) -> pd.DataFrame:
         """Time per call to the operating system."""
@@ -116,6 +220,10 @@ class ViewMethods:
         self,
         *,
         step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
         graph: str | None = None,
@@ -123,72 +231,197 @@ class ViewMethods:
         """Time per CUDA graph, the gaps between replays, and steps that run eagerly.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
         graph: List the kernels of this graph alone.
         """
 
-    def compiled(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def compiled(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """torch.compile's regions, guards, graph breaks and recompilations.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
-    def findings(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def findings(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """What to fix, ranked by how much it would save.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
     def critical_path(
-        self, *, step_mark: str | None = None, group_by: Literal["name", "operator"] = "name"
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+        group_by: Literal["name", "operator"] = "name",
     ) -> pd.DataFrame:
         """What a step really waits on, by kind, operator and kernel.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         group_by: Kernels and runtime calls by their own name, or their operator's.
         """
 
     def whatif(
-        self, *, step_mark: str | None = None, change: list[str] = [], curve: str | None = None
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+        change: list[str] = [],
+        curve: str | None = None,
     ) -> pd.DataFrame:
         """The step time that a change would give, by a replay.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         change: Such as kernels=0.5, operator:aten::mm=0.5, dataloading=0 or no-syncs. Give it
             several times for several.
         curve: Also predict a range of factors for this one of the changes.
         """
 
-    def idle(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def idle(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """Why the device idles, and its longest gaps.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
-    def dataloading(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def dataloading(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """What ran inside the DataLoader, by transform and operator.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
-    def distributed(self, *, step_mark: str | None = None) -> pd.DataFrame:
+    def distributed(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+    ) -> pd.DataFrame:
         """Communication per rank and collective, and the rank that the others wait for.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         """
 
-    def modules(self, *, group_by: Literal["tree", "class"] = "tree") -> pd.DataFrame:
+    def modules(
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+        group_by: Literal["tree", "class"] = "tree",
+    ) -> pd.DataFrame:
         """Forward and backward time per module.
 
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         group_by: A row for each place in the tree, or each class.
         """
 
     def memory(
-        self, *, device: str | None = None, from_ns: int | None = None, to_ns: int | None = None
+        self,
+        *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
+        device: str | None = None,
+        from_ns: int | None = None,
+        to_ns: int | None = None,
     ) -> pd.DataFrame:
         """Peak memory per device, and bytes per operator.
 
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         device: Only this device, such as cpu or cuda:0.
         from_ns: Only from this time, counted from the start of the trace.
         to_ns: Only up to this time.
@@ -198,6 +431,10 @@ class ViewMethods:
         self,
         *,
         step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         phase: Literal["dataloader", "forward", "backward", "optimizer", "other"] | None = None,
         step: int | str | None = None,
         kind: Literal[
@@ -215,6 +452,11 @@ class ViewMethods:
         """Every event, with its parent, launch, operator, step and phase.
 
         step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         phase: Only this phase of training.
         step: Only this step: its name, or the number that ends its name.
         kind: Only events of this kind.
@@ -231,12 +473,23 @@ class ViewMethods:
     def stacks(
         self,
         *,
+        step_mark: str | None = None,
+        step_class: str | None = None,
+        from_: str | None = None,
+        to: str | None = None,
+        within: str | None = None,
         over: Literal["python", "operators", "modules"] | None = None,
         weight: Literal["device", "host", "functions"] | None = None,
         merge_numbered: bool = False,
     ) -> pd.DataFrame:
         """Folded stacks, for flamegraph.pl or speedscope.
 
+        step_mark: Name of the range that marks a step; * stands for any text.
+        step_class: Only steps of this class, such as prefill or train; or all.
+        from_: Only from this time since the trace began, such as 1.5s.
+        to: Only up to this time, such as 200ms.
+        within: Only calls of this range, and the device work that they launch; * stands for any
+            text.
         over: What stacks are made of (default: the first that was recorded).
         weight: Device time, host time, or the time of a graph's functions (default: the first that
             was recorded).

@@ -121,7 +121,7 @@ export interface Views {
     result: Runs;
   };
   runtime: {
-    parameters: Parameters;
+    parameters: StepParameters;
     result: Calls;
   };
   sql: {
@@ -135,6 +135,10 @@ export interface Views {
   stacks: {
     parameters: StackParameters;
     result: FoldedStacks;
+  };
+  steps: {
+    parameters: StepParameters;
+    result: StepClasses;
   };
   syscalls: {
     parameters: Parameters;
@@ -181,7 +185,7 @@ export interface Views {
     result: TraceWindow;
   };
   transfers: {
-    parameters: Parameters;
+    parameters: StepParameters;
     result: Transfers;
   };
   whatif: {
@@ -190,6 +194,26 @@ export interface Views {
   };
 }
 export interface AllocationParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Only this device, such as cpu or cuda:0
    */
@@ -288,6 +312,7 @@ export interface Notice {
         | "slow-step"
         | "stacks-folded"
         | "stacks-overlap"
+        | "step-class"
         | "step-cut-off"
         | "step-mark-unused"
         | "step-marks-differ"
@@ -306,6 +331,7 @@ export interface Notice {
         | "unreadable"
         | "unreadable-file"
         | "unreadable-table"
+        | "window"
         | "work-differs"
         | "workers-differ"
       )
@@ -372,6 +398,26 @@ export interface BenchmarkRow {
   trace: string | null;
 }
 export interface CallStackParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   operator?: string | null;
   kernel?: string | null;
 }
@@ -398,6 +444,22 @@ export interface CompareParameters {
    */
   step_mark?: string | null;
   /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * The step mark of the baseline alone
    */
   baseline_step_mark?: string | null;
@@ -405,6 +467,30 @@ export interface CompareParameters {
    * The step mark of the candidate alone
    */
   candidate_step_mark?: string | null;
+  /**
+   * Where its window starts
+   */
+  baseline_from?: string | null;
+  /**
+   * Where its window ends
+   */
+  baseline_to?: string | null;
+  /**
+   * Its range
+   */
+  baseline_within?: string | null;
+  /**
+   * Where its window starts
+   */
+  candidate_from?: string | null;
+  /**
+   * Where its window ends
+   */
+  candidate_to?: string | null;
+  /**
+   * Its range
+   */
+  candidate_within?: string | null;
   /**
    * What the rows are; by default, the first that both sides have
    */
@@ -429,6 +515,8 @@ export interface Comparison {
   candidate: ComparedSide;
   waterfall: WaterfallPart[];
   waterfall_statistic: string | null;
+  step_class: string | null;
+  classes: ComparedClass[];
   rows: ChangeRow[];
   rows_statistic: string | null;
   group_by:
@@ -464,6 +552,18 @@ export interface WaterfallPart {
   candidate_ns: number;
   change_ns: number;
 }
+/**
+ * Times and tokens are medians over a side's steps.
+ */
+export interface ComparedClass {
+  name: string;
+  baseline_ns: number | null;
+  candidate_ns: number | null;
+  baseline_tokens: number | null;
+  candidate_tokens: number | null;
+  ratio: number | null;
+  verdict: "faster" | "slower" | "unclear";
+}
 export interface ChangeRow {
   name: string;
   shapes: string | null;
@@ -485,6 +585,22 @@ export interface StepParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
 }
 /**
  * Counts and times are means per step or, without steps, totals. Compilations are each one.
@@ -567,6 +683,22 @@ export interface CriticalPathParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Kernels and runtime calls by their own name, or their operator's
    */
@@ -824,6 +956,22 @@ export interface EfficiencyParameters {
    */
   step_mark?: string | null;
   /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * Only this phase of training
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
@@ -897,6 +1045,22 @@ export interface EventParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Only this phase of training
    */
@@ -1049,6 +1213,22 @@ export interface PairParameters {
    */
   step_mark?: string | null;
   /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * The step mark of the baseline alone
    */
   baseline_step_mark?: string | null;
@@ -1056,6 +1236,30 @@ export interface PairParameters {
    * The step mark of the candidate alone
    */
   candidate_step_mark?: string | null;
+  /**
+   * Where its window starts
+   */
+  baseline_from?: string | null;
+  /**
+   * Where its window ends
+   */
+  baseline_to?: string | null;
+  /**
+   * Its range
+   */
+  baseline_within?: string | null;
+  /**
+   * Where its window starts
+   */
+  candidate_from?: string | null;
+  /**
+   * Where its window ends
+   */
+  candidate_to?: string | null;
+  /**
+   * Its range
+   */
+  candidate_within?: string | null;
 }
 /**
  * Savings are of the mean step. There are none unless both sides have steps.
@@ -1075,6 +1279,26 @@ export interface FixedRow {
   expected_saving_ns: number;
 }
 export interface FlameParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * What stacks are made of (default: the first that was recorded)
    */
@@ -1163,6 +1387,22 @@ export interface GraphParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Only this phase of training
    */
@@ -1286,6 +1526,22 @@ export interface KernelParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Only this phase of training
    */
@@ -1427,6 +1683,26 @@ export interface FamilyRow {
 }
 export interface MemoryParameters {
   /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * Only this device, such as cpu or cuda:0
    */
   device?: string | null;
@@ -1503,6 +1779,26 @@ export interface MemoryRow {
 }
 export interface CurveParameters {
   /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * Only this device, such as cpu or cuda:0
    */
   device?: string | null;
@@ -1541,6 +1837,22 @@ export interface MfuParameters {
    */
   step_mark?: string | null;
   /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * Only this phase of training
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
@@ -1564,6 +1876,26 @@ export interface Mfu {
   mfu_basis: MfuBasis | null;
 }
 export interface ModuleParameters {
+  /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * A row for each place in the tree, or each class
    */
@@ -1598,6 +1930,22 @@ export interface OperatorParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Only this phase of training
    */
@@ -1657,6 +2005,7 @@ export interface Overview {
   step_mark: string | null;
   steps_inferred: boolean;
   steps: Step[];
+  step_classes: string[];
   typical: Typical | null;
   device: DeviceUse | null;
   graph: GraphTimes | null;
@@ -1674,6 +2023,9 @@ export interface Step {
   breakdown_ns: Breakdown;
   cut_off: boolean;
   flaw: ("cut-off" | "kernels-missing" | "profiler-pause" | "warm-up") | null;
+  step_class: string | null;
+  batch_size: number | null;
+  tokens: number | null;
 }
 /**
  * Nanoseconds. An instant goes to the first of these that is running, so they add up.
@@ -1694,6 +2046,8 @@ export interface Breakdown {
 export interface Typical {
   basis: "steps" | "trace";
   steps: number;
+  step_class: string | null;
+  is_window: boolean;
   duration_ns: number;
   median_ns: number;
   breakdown_ns: Breakdown;
@@ -1977,6 +2331,26 @@ export interface SqlExample {
 }
 export interface StackParameters {
   /**
+   * Name of the range that marks a step; * stands for any text
+   */
+  step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  /**
    * What stacks are made of (default: the first that was recorded)
    */
   over?: ("modules" | "operators" | "python") | null;
@@ -1997,6 +2371,47 @@ export interface FoldedStacks {
   overs: ("modules" | "operators" | "python")[];
   weights: ("device" | "functions" | "host")[];
   text: string;
+}
+export interface StepClasses {
+  warnings: Notice[];
+  absent: Absence | null;
+  headline: string;
+  rows: ClassRow[];
+  kernel_mix: FamilyShare[];
+}
+/**
+ * Counts and totals are of all its steps. The rest leaves out those with a flaw.
+ */
+export interface ClassRow {
+  name: string;
+  calls: number;
+  median_ns: number;
+  p99_ns: number;
+  mean_ns: number;
+  total_ns: number;
+  share: number | null;
+  tokens: number | null;
+  tokens_per_second: number | null;
+  breakdown_ns: Breakdown;
+}
+export interface FamilyShare {
+  step_class: string;
+  family:
+    | "attention"
+    | "communication"
+    | "convolution"
+    | "copy"
+    | "elementwise"
+    | "gemm"
+    | "indexing"
+    | "normalisation"
+    | "other"
+    | "pooling"
+    | "reduction"
+    | "softmax"
+    | "sorting";
+  time_ns: number;
+  share: number | null;
 }
 export interface TraceAlignment {
   warnings: Notice[];
@@ -2176,6 +2591,22 @@ export interface TraceWindowParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   start_ns: number;
   pixel_ns: number;
   pixels: number;
@@ -2240,6 +2671,22 @@ export interface WhatIfParameters {
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
   /**
    * Such as kernels=0.5, operator:aten::mm=0.5, dataloading=0 or no-syncs. Give it several times for several
    *
