@@ -24,14 +24,20 @@ def sql(
     *,
     profile: str | None = None,
     step_mark: str | None = None,
+    step_class: str | None = None,
+    from_: str | None = None,
+    to: str | None = None,
+    within: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """The rows of one SELECT over every profile under a path, or over `profile` alone.
 
     The tables include `events`, `steps`, `memory` and `profiles`; `SHOW TABLES` lists them all.
+    The keywords are the flags of `multiprof sql`.
     A query that is wrong, refused or past a limit raises MultiprofError.
     """
-    values = {"query": query, "step_mark": step_mark}
+    values = {"query": query, "step_mark": step_mark, "step_class": step_class}
+    values |= {"from": from_, "to": to, "within": within}
     parameters = cast(SqlParameters, parse_parameters(SQL, values))
     with Workspace(path, cache_dir) as workspace:
         if profile is not None:

@@ -8,6 +8,7 @@ from typing import cast
 import msgspec
 
 from tensorboard_multiprof.analysis.query.sql import SQL, SqlParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.cli import options, output_file
 from tensorboard_multiprof.cli.base import Command
 from tensorboard_multiprof.engine import Workspace, parse_parameters
@@ -21,16 +22,14 @@ _DEFAULT_ROWS = 30
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_path(parser)
     parser.add_argument("query", metavar="QUERY", help="one SELECT; SHOW TABLES lists the tables")
-    parser.add_argument(
-        "--step-mark", help="Name of the range that marks a step; * stands for any text"
-    )
+    options.add_parameters(parser, StepParameters)
     output_file.add_output(parser, ".parquet", required=False)
     options.add_format(parser)
     options.add_limit(parser, _DEFAULT_ROWS)
 
 
 def _query(arguments: argparse.Namespace) -> None:
-    values = {"query": arguments.query, "step_mark": arguments.step_mark}
+    values = {n: getattr(arguments, n) for n in ("query", *StepParameters.__struct_fields__)}
     parameters = cast(SqlParameters, parse_parameters(SQL, values))
     path, output, profile_id = arguments.path, arguments.output, arguments.profile
     with Workspace(path, arguments.cache_dir) as workspace:

@@ -88,7 +88,7 @@ class Query:
         self._folder.cleanup()
 
     def order(self, index: int) -> TableOrder:
-        return TableOrder(self._folder.name, index, self._parameters.step_mark)
+        return TableOrder(self._folder.name, index, self._parameters.of_steps())
 
     def run(
         self,
@@ -160,6 +160,12 @@ class Query:
                 "more. Narrow the query, or write it all with `multiprof sql -o OUT.parquet`."
             )
             yield Notice("rows-left-out", message)
+        if self._parameters.is_limited:
+            message = (
+                "The tables events, memory and steps hold only the chosen window, range or class. "
+                "A parent, launch or operator may lie outside it, which LEFT JOIN allows for."
+            )
+            yield Notice("window", message)
 
     def _about_problems(self, problems: list[Notice | None]) -> Iterator[Notice]:
         failed = [(info, p) for info, p in zip(self._profiles, problems, strict=True) if p]

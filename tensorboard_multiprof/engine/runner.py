@@ -106,9 +106,12 @@ class Runner:
         """A dataclass of arrays. Unlike a derived one, it is found without opening the profile."""
         entry = self._open(files, may_read)
         if (value := entry.columns(name, kind)) is None:
+            was_open = entry.profile is not None
             profile = self._load(entry, files, on_progress, may_read)
             on_progress("analysing", _READING_SHARE)
             entry.save_columns(name, value := make(profile))
+            if not was_open:  # Or memory would grow with a job's ranks.
+                entry.profile = None
         return value
 
     def profile(self, files: ProfileFiles, on_progress: OnProgress = ignore_progress) -> Profile:

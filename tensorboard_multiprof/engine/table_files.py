@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.query.schema import sql_tables
-from tensorboard_multiprof.analysis.structure.steps import Steps, find_steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.space import translate_disk_full
 from tensorboard_multiprof.engine.runner import OnProgress, Runner
 from tensorboard_multiprof.model import Notice, Profile
@@ -43,16 +43,20 @@ class _Tables:
     parquet: dict[str, NDArray[np.uint8]]
 
 
-def _make(profile: Profile, step_mark: str | None) -> _Tables:
-    # Here, so that a cached profile needs neither pandas nor DuckDB in this process.
+def _make(profile: Profile, parameters: StepParameters) -> _Tables:
+    # Here, so that a query of cached tables imports neither the analysis nor pandas.
     from tensorboard_multiprof.analysis.query.tables import profile_tables
+    from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
+    from tensorboard_multiprof.analysis.structure.portion import portion_of
+    from tensorboard_multiprof.analysis.structure.steps import Steps
     from tensorboard_multiprof.query.database import write_parquet
 
     events, known, schema = profile.events, profile.facts, sql_tables()
-    steps = find_steps(profile, step_mark) if events else Steps()
+    portion = portion_of(profile, parameters)
+    steps = steps_around(profile, parameters) if events else Steps()
     rows, parquet = {}, {}
     with tempfile.TemporaryDirectory(prefix="multiprof-") as scratch:
-        for name, frame in profile_tables(profile, steps):
+        for name, frame in profile_tables(profile, steps, portion):
             if len(frame):
                 path = Path(scratch, f"{name}.parquet")
                 write_parquet(frame, schema[name], path, version=2)
@@ -74,11 +78,11 @@ class TableOrder(msgspec.Struct, frozen=True):
 
     folder: str
     source: int
-    step_mark: str | None
+    parameters: StepParameters
 
     @property
     def _name(self) -> str:
-        return f"tables-{digest(self.step_mark)}"
+        return f"tables-{digest(self.parameters)}"
 
     def from_cache(self, runner: Runner, files: ProfileFiles) -> bytes | None:
         """Like `fill`, if the cache has the tables."""
@@ -90,7 +94,7 @@ class TableOrder(msgspec.Struct, frozen=True):
     ) -> bytes:
         """Writes the files, and returns the JSON of the TableFacts."""
         tables = runner.columns(
-            self._name, _Tables, lambda p: _make(p, self.step_mark), files, on_progress, may_read
+            self._name, _Tables, lambda p: _make(p, self.parameters), files, on_progress, may_read
         )
         on_progress("analysing", None)  # What fails from here on is no fault of the profile.
         return self._copy(tables)

@@ -48,3 +48,9 @@ def test_examples_run_the_schema_fills_the_editor_and_errors_are_shown(dashboard
     expect(page.role("alert")).to_contain_text(re.compile("duration_ns.* not found"))
     ask(page, "FROM read_text('notes.txt')")
     expect(page.role("alert")).to_contain_text("queries cannot read files")
+
+
+def test_a_query_is_over_the_dashboards_window(dashboard):
+    query = "SELECT min(start_ns) >= 100000000 AS inside FROM events"
+    page = dashboard(RUN, tab="query", **{"query.sql": query, "from": "100ms"})
+    expect(page.rows("Query result")).to_have_text(["Yes"])

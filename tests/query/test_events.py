@@ -127,3 +127,5 @@ def test_a_step_is_the_number_that_ends_its_name_or_else_its_place(tmp_path, mar
     trace = write_trace(tmp_path / "t.pt.trace.json", calls)
     rows = result_of("events", trace, "--step-mark", "go*")["rows"]
     assert [row["step"] for row in rows] == numbers
+    second = result_of("events", trace, "--step-mark", "go*", "--step", numbers[1])["rows"]
+    assert second == rows[1:]

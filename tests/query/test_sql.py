@@ -37,7 +37,7 @@ ON_THE_JOB = {
     ],
     "Copies, with their size and bandwidth": [(9, "Memcpy HtoD", 1, 2000, 4000, 2.0)],
     "The largest allocations": [(1, "aten::mm", "cuda:0", 512, 0, None)],
-    "Step times of each run and rank": [(".", "rank0", 0, 2, 100_000, 120_000)],
+    "Step times of each run and rank": [(".", "rank0", 0, None, 2, 100_000, 120_000)],
 }
 ON_SUMMARIES = {
     "Kernels in tables that a tool added up": (NSYS, "kernels", ["calls", "total_ns"]),
@@ -123,6 +123,24 @@ def test_a_profiles_own_warnings_come_with_the_answer(trace):
 def test_a_step_mark_makes_other_steps(trace):
     assert rows(trace, "SELECT count(*) FROM steps") == [(2,)]
     assert rows(trace, "SELECT name FROM steps", "--step-mark", "aten::mm") == [("aten::mm",)]
+
+
+def test_a_window_limits_the_tables_as_it_does_the_command(trace):
+    for flags in (["--from", "100us"], ["--within", "aten::mm"]):
+        expected = result_of("events", trace, "--shapes", "--arguments", *flags)["rows"]
+        result = result_of("sql", trace, "FROM events", *flags)
+        assert (result["rows"], codes(result)) == (expected, ["window"])
+    assert [row["id"] for row in expected] == [1, 2, 3, 4, 5, 13]
+    query = "SELECT step, size_bytes FROM steps LEFT JOIN memory USING (step)"
+    assert rows(trace, query, "--within", "aten::mm") == [(0, 512)]
+
+
+def test_steps_have_the_classes_and_tokens_of_the_command():
+    path = SAMPLES / "synthetic-llm-serving"
+    query = "SELECT class, count(*), sum(tokens) FROM steps GROUP BY class"
+    expected = {(r["name"], r["calls"], r["tokens"]) for r in result_of("steps", path)["rows"]}
+    assert set(rows(path, query)) == expected
+    assert rows(path, "SELECT DISTINCT class FROM steps", "--step-class", "decode") == [("decode",)]
 
 
 def test_values_keep_their_digits_order_and_every_column(trace):

@@ -11,10 +11,12 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Result, view
+from tensorboard_multiprof.analysis.query.placement import in_portion, step_numbers
 from tensorboard_multiprof.analysis.query.schema import EventKind, EventRow
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, narrowed
 from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.portion import portion_of
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.analysis.structure.window import timeline_for
 from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.common.units import clip
@@ -59,22 +61,20 @@ class EventList(Result, kw_only=True):
     """Rows that were asked for are missing, since one answer cannot hold them all."""
 
 
-def _passing(profile: Profile, table: pd.DataFrame, parameters: EventFilter) -> Flags:
-    passes = np.ones(len(table), bool)
-    portion = portion_of(profile, parameters)
+def _passing(profile: Profile, table: pd.DataFrame, steps: Steps, parameters: EventFilter) -> Flags:
+    portion, spans = portion_of(profile, parameters), len(events_of(profile))
+    passes = in_portion(profile, portion)
+    if parameters.step is not None:
+        # The column has a number also for a step whose name has none.
+        numbers = step_numbers(steps).tolist()
+        for name, number in zip(steps.names, numbers, strict=True):
+            if parameters.step in (name, str(number)):
+                parameters = msgspec.structs.replace(parameters, step=name)
+                passes[spans:] &= table["step"][spans:].isin([number]).to_numpy(bool)
     if (calls := narrowed(profile, parameters, portion)) is not None:
-        spans, memory = len(calls), events_of(profile).memory
         passes[:spans] = calls
-        if portion and memory:
-            passes[spans:] = portion.holds(memory.track, memory.time)
-        if parameters.step is not None:
-            passes[spans:] &= (
-                table["step"][spans:]
-                .isin(table["step"][:spans][passes[:spans]].dropna())
-                .to_numpy(bool)
-            )
-        if parameters.phase is not None:
-            passes[spans:] &= (table["phase"][spans:] == parameters.phase).to_numpy()
+    if parameters.phase is not None:
+        passes[spans:] &= (table["phase"][spans:] == parameters.phase).to_numpy()
     if parameters.kind:
         passes &= (table["kind"] == parameters.kind).to_numpy()
     if parameters.search:
@@ -111,7 +111,7 @@ def _chosen(
         result.absent = lacking(profile, "timeline", reason)
         return event_table.no_events(extra), result
     table = event_table.event_table(profile, steps, extra)
-    if not (passes := _passing(profile, table, parameters)).all():
+    if not (passes := _passing(profile, table, steps, parameters)).all():
         table = table[passes].reset_index(drop=True)
     result.matched = len(table)
     table = _sorted(table, parameters)

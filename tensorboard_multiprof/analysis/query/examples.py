@@ -68,11 +68,11 @@ _QUERIES = {
         WHERE m.size_bytes > 0 AND NOT m.out_of_memory
         ORDER BY m.size_bytes DESC LIMIT 100""",
     "Step times of each run and rank": """
-        SELECT p.run, p.worker, p.rank, count(*) AS steps,
+        SELECT p.run, p.worker, p.rank, s.class, count(*) AS steps,
           median(s.duration_ns) AS median_ns, max(s.duration_ns) AS longest_ns
         FROM steps s JOIN profiles p USING (profile)
         WHERE s.flaw IS NULL
-        GROUP BY ALL ORDER BY p.run, p.rank, p.worker""",
+        GROUP BY ALL ORDER BY p.run, p.rank, p.worker, s.class""",
     "Kernels in tables that a tool added up": """
         SELECT p.run, s.name, s.calls, s.total_ns, s.mean_ns
         FROM summaries s JOIN profiles p USING (profile)

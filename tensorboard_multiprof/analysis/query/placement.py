@@ -14,8 +14,9 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_of_calls,
     phase_timeline,
 )
+from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.analysis.structure.steps import Steps
-from tensorboard_multiprof.model import NONE, Indices, Int64s, Profile
+from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Profile
 
 _STEP_NUMBER = re.compile(r"#(\d{1,18})$| \((\d{1,18})\)$")
 
@@ -63,3 +64,13 @@ def place(profile: Profile, steps: Steps) -> Placement:
             rows = len(events) + rows_where(own[memory.track])
             phase[rows] = timeline.phase[timeline.stretch_at(time[rows])]
     return Placement(step, phase)
+
+
+def in_portion(profile: Profile, portion: Portion | None) -> Flags:
+    """For every event, and then for every memory event."""
+    events = events_of(profile)
+    memory = events.memory
+    if portion is None:
+        return np.ones(len(events) + (len(memory.time) if memory else 0), bool)
+    instants = portion.holds(memory.track, memory.time) if memory else np.empty(0, bool)
+    return np.append(portion.flags, instants)

@@ -76,6 +76,10 @@ class _StepRow(msgspec.Struct, kw_only=True):
     host_end_ns: Annotated[int, Meta(description="When the host left it")]
     flaw: Annotated[Text, Meta(description="Why means leave it out, such as cut-off")]
     inferred: Annotated[bool, Meta(description="Nothing marks it")]
+    class_: Annotated[Text, Meta(description="Such as train, validation, prefill or decode")] = (
+        msgspec.field(name="class")
+    )
+    tokens: Annotated[Int, Meta(description="Those that it processed, where the recording tells")]
 
 
 class _MemoryRow(msgspec.Struct, kw_only=True):
@@ -133,7 +137,9 @@ def _column(field: inspect.Field) -> SqlColumn:
         description = (kind.extra_json_schema or {}).get("description", "")
         is_event, kind = kind.extra == _EVENT_ID, kind.type
     first = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
-    return SqlColumn(field.name, _SQL_TYPES.get(type(first), "VARCHAR"), description, is_event)
+    return SqlColumn(
+        field.encode_name, _SQL_TYPES.get(type(first), "VARCHAR"), description, is_event
+    )
 
 
 def _table(name: str, description: str, row: type) -> SqlTable:

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
-from tensorboard_multiprof.analysis.core.view import BaseView, Parameters, Result
+from tensorboard_multiprof.analysis.core.view import BaseView, Result
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.query.messages import ResultColumn
 
 QueryScope = Literal["profile", "run", "logdir"]
 
 
-class SqlParameters(Parameters, frozen=True, kw_only=True):
+class SqlParameters(StepParameters, frozen=True, kw_only=True):
     query: str
     scope: QueryScope | None = None
     """By default the named profile or, if none is named, the logdir."""
-    step_mark: Annotated[
-        str | None,
-        msgspec.Meta(description="Name of the range that marks a step; * stands for any text"),
-    ] = None
 
 
 class QueriedProfile(msgspec.Struct):

@@ -12,7 +12,8 @@ import pandas as pd
 from tensorboard_multiprof.analysis.memory.ledger import device_label
 from tensorboard_multiprof.analysis.overview.reports import ReportParameters, reports
 from tensorboard_multiprof.analysis.query.event_table import categorical, event_table, nullable
-from tensorboard_multiprof.analysis.query.placement import step_numbers
+from tensorboard_multiprof.analysis.query.placement import in_portion, step_numbers
+from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.model import NONE, MemoryEvents, Profile, Summaries, TimeSummary
 
@@ -32,6 +33,8 @@ def _steps(steps: Steps) -> pd.DataFrame:
         "host_end_ns": steps.host_end,
         "flaw": steps.flaws,
         "inferred": steps.inferred,
+        "class": steps.classes,
+        "tokens": pd.array(steps.tokens, "Int64"),
     }
     return pd.DataFrame(columns)
 
@@ -83,14 +86,21 @@ def _frame(rows: Iterable[msgspec.Struct] | None) -> pd.DataFrame:
     return pd.DataFrame([_cells(row) for row in rows or ()], dtype=object)
 
 
-def profile_tables(profile: Profile, steps: Steps) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each with its name. Some may be empty."""
+def profile_tables(
+    profile: Profile, steps: Steps, portion: Portion | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each with its name. Some may be empty. A portion keeps the steps that have events in it."""
     if (events := profile.events) is not None:
         table = event_table(profile, steps, ("shapes", "arguments"))
-        yield "events", table
-        yield "steps", _steps(steps)
+        kept, of_steps = in_portion(profile, portion), _steps(steps)
         if events.memory:
-            yield "memory", _memory(events.memory, table.iloc[len(events) :])
+            memory = _memory(events.memory, table.iloc[len(events) :])
+            yield "memory", memory[kept[len(events) :]]
+        if portion:
+            table = table[kept]
+            of_steps = of_steps[of_steps["step"].isin(table["step"].dropna().unique())]
+        yield "events", table
+        yield "steps", of_steps
     summaries = profile.summaries
     yield "summaries", pd.DataFrame(_time_summaries(summaries), dtype=object)
     yield "operator_summaries", _frame(summaries.operators)
