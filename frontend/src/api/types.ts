@@ -2284,12 +2284,28 @@ export interface Calls {
   rows: TimedRow[];
 }
 export interface SqlParameters {
-  query: string;
-  scope?: ("logdir" | "profile" | "run") | null;
   /**
    * Name of the range that marks a step; * stands for any text
    */
   step_mark?: string | null;
+  /**
+   * Only steps of this class, such as prefill or train; or all
+   */
+  step_class?: string | null;
+  /**
+   * Only from this time since the trace began, such as 1.5s
+   */
+  from?: string | null;
+  /**
+   * Only up to this time, such as 200ms
+   */
+  to?: string | null;
+  /**
+   * Only calls of this range, and the device work that they launch; * stands for any text
+   */
+  within?: string | null;
+  query: string;
+  scope?: ("logdir" | "profile" | "run") | null;
 }
 export interface SqlResult {
   warnings: Notice[];
