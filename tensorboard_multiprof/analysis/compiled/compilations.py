@@ -26,7 +26,7 @@ class Located(msgspec.Struct, kw_only=True):
     """These three need Python stacks."""
     file: str | None = None
     line: int | None = None
-    """Where the function begins or, after a graph break, the line of the break."""
+    """Where the function begins or, if the region resumes it, the line of the break."""
 
     def locate(self, events: Events, frame: int) -> None:
         if found := function_of(events, frame):

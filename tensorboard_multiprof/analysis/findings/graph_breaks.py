@@ -33,7 +33,7 @@ def _places(breaks: list[GraphBreak]) -> list[str]:
     operators = list(dict.fromkeys(code(each.operator) for each in breaks if each.operator))
     return [
         f"{words} {', '.join(names[:_NAMED_BREAKS])}{' and more' * (len(names) > _NAMED_BREAKS)}."
-        for words, names in (("It breaks at", places), ("Breaks come after", operators))
+        for words, names in (("It starts again at", places), ("Breaks come after", operators))
         if names
     ]
 

@@ -115,7 +115,7 @@ def reentries(profile: Profile, axis: TrackTime) -> Intervals:
 
 
 def function_of(events: Events, frame: int) -> Frame | None:
-    """As the user wrote it. After a break, the line is that of the break."""
+    """As the user wrote it. Where it is resumed, the line is that of the break."""
     if frame == NONE:
         return None
     found = parse_frame(events.name_of(frame))

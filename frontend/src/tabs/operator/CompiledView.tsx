@@ -31,7 +31,7 @@ const SOURCE_COLUMNS: Column<Pick<RegionRow, "function" | "file" | "line">>[] = 
     label: "Source",
     kind: "text",
     width: 220,
-    help: "Where the function begins or, after a graph break, the line of the break.",
+    help: "Where the function begins or, if the region resumes it, the line of the break.",
     render: ({ file, line }) => (
       <span class="ellipsis" title={file ?? undefined}>
         {file ? `${file.replace(/^.*[/\\]/, "")}:${line}` : MISSING}
