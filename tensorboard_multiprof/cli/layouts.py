@@ -130,7 +130,7 @@ def _graphs(result: Result) -> Iterator[Block]:
 
 
 def _compiled(result: Result) -> Iterator[Block]:
-    title = "In the mean step" if result["basis"] == "step" else "In the whole trace"
+    title = "In the mean step" if result["basis"] == "step" else "In all"
     yield DisplayTable(
         title, result["parts"], ["name", "host_ns", "host_share", "device_ns", "device_share"]
     )

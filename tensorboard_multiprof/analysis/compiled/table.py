@@ -17,7 +17,7 @@ from tensorboard_multiprof.analysis.core.selection import events_of, rows_where,
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import counted_span, whole_marks
-from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps, steps_around
 from tensorboard_multiprof.analysis.structure.compiled_regions import compiled_regions
 from tensorboard_multiprof.analysis.structure.nesting import (
     call_tree,
@@ -25,7 +25,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     parents_among,
     self_times,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
 from tensorboard_multiprof.common.units import counted, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.recording_hints import TORCH_STACKS
 from tensorboard_multiprof.knowledge.roles import Role
@@ -139,10 +139,13 @@ def _notes(profile: Profile) -> Iterator[str]:
         )
 
 
-def _headline(result: Compiled) -> str:
+def _headline(result: Compiled, steps: Steps) -> str:
     sentences = []
     if result.regions is not None:
-        who = "A step" if result.basis == "step" else "The trace"
+        who = "The trace" if steps.span is None else "The window"
+        if len(steps):
+            noun = "call" if steps.is_range else "step"
+            who = " ".join(filter(None, ("A", steps.step_class, noun)))
         regions = f"{format_number(result.regions)} compiled region{'s' * (result.regions != 1)}"
         breaks = format_number(result.graph_breaks) if result.graph_breaks else "no"
         plural = "s" * (result.graph_breaks != 1)
@@ -183,13 +186,13 @@ def compiled(profile: Profile, parameters: StepParameters) -> Compiled:
     if not events or not with_role(profile, Role.COMPILED_REGION, Role.COMPILATION).any():
         return Compiled(rows=[], absent=_absence(profile))
     steps, regions = chosen_steps(profile, parameters), compiled_regions(profile)
-    windows = whole_marks(steps, counted_span(events))
+    windows = whole_marks(steps, steps.span or counted_span(events))
     result = Compiled(
         basis="step" if len(steps) else "trace",
         rows=_region_rows(profile, windows),
         parts=parts_of(profile, windows),
         breaks=breaks_in(profile, windows),
-        compilations=compilations(profile, steps),
+        compilations=compilations(profile, steps_around(profile, parameters)),
         notes=list(_notes(profile)),
         warnings=steps.warnings,
     )
@@ -197,5 +200,5 @@ def compiled(profile: Profile, parameters: StepParameters) -> Compiled:
         counts = windows.holds(events.start[regions.rows])
         result.regions = int(counts.sum()) / len(windows)
         result.graph_breaks = int((counts & regions.after_break).sum()) / len(windows)
-    result.headline = _headline(result)
+    result.headline = _headline(result, steps)
     return result

@@ -110,7 +110,7 @@ def recompilation(timeline: Timeline, *, min_share: float = 0.01) -> Finding | N
     if len(regions):
         latest = timeline.name(regions[events.start[regions].argmax()])
         evidence.append(f"{code(latest)} has been compiled more than once.")
-    again = [c for c in compilations(timeline.profile, steps) if c.recompiled and c.duration_ns]
+    again = [c for c in compilations(timeline.profile, steps) if c.recompiled and c.event in rows]
     found = max(again, key=lambda each: each.duration_ns or 0, default=None)
     if found and found.function and found.file:
         place = code(f"{found.file}:{found.line}")

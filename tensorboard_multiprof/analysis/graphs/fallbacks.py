@@ -41,7 +41,8 @@ def fallbacks(profile: Profile, steps: Steps, replays: Replays, chosen: Flags) -
         for flags in (is_replayed, is_eager)
     )
     launches, duration = np.bincount(step[is_eager], minlength=len(steps)), steps.end - steps.start
-    classes = intern(map(step_kind, steps.names))[0]
+    named = zip(steps.classes, steps.names, strict=True)
+    classes = intern(step_class or step_kind(name) for step_class, name in named)[0]
     usual = np.full(len(steps), NONE)
     for each in np.unique(classes[replayed > 0]):
         like = classes == each

@@ -18,7 +18,7 @@ from tensorboard_multiprof.analysis.graphs.replays import Replays, graph_replays
 from tensorboard_multiprof.analysis.overview.idle import IdleCause
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, calls_within
-from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
+from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.common.units import clip, counted, format_duration, format_share
 from tensorboard_multiprof.errors import UsageError
@@ -120,6 +120,8 @@ def _headline(result: Graphs) -> str:
     replays = counted(sum(row.calls or 0 for row in result.rows), "replay")
     text = f"{format_share(result.replayed_share or 0)} of the device's work is in {replays} of "
     text += f"{counted(len(result.rows), 'graph')}."
+    if not result.rows:
+        text = "No graph is replayed in the chosen steps or window."
     if gaps := sum(row.calls for row in result.gaps):
         time, idle = (sum(getattr(g, key) for g in result.gaps) for key in ("total_ns", "idle_ns"))
         text += (
@@ -144,10 +146,12 @@ def graphs(profile: Profile, parameters: GraphParameters) -> Graphs:
     if not profile.events or not len(replays := graph_replays(profile)):
         return Graphs(rows=[], absent=_absence(profile))
     events, work = profile.events, device_work(profile)
-    steps, calls = chosen_steps(profile, parameters), calls_within(profile, parameters)
-    passes = np.ones(len(work.rows), bool) if calls is None else calls[work.rows]
-    is_replayed = passes & (replays.of_work != NONE)
-    chosen = np.bincount(replays.of_work[is_replayed], minlength=len(replays)) > 0
+    steps, calls = steps_around(profile, parameters), calls_within(profile, parameters)
+    calls = np.ones(len(events), bool) if calls is None else calls
+    # A replay counts in whole where it begins.
+    chosen = calls[replays.first]
+    is_replayed = np.append(chosen, False)[replays.of_work]
+    passes = is_replayed | (calls[work.rows] & (replays.of_work == NONE))
     listed = chosen if parameters.graph is None else chosen & _of_graph(replays, parameters.graph)
     in_steps = steps.host_windows.count(events.start[work.origin[passes & (work.origin != NONE)]])
     time = events.duration[work.rows]

@@ -96,6 +96,12 @@ def test_time_divides_among_graphs_guards_and_eager_code(tmp_path):
     assert [(each.reentry_ns, each.operator) for each in result.breaks] == [(30 * US, None)] * 2
 
 
+def test_a_window_without_a_whole_step_is_measured_as_it_is(tmp_path):
+    result = compiled(broken_job(tmp_path), StepParameters(from_="1ms", to="1.14ms"))
+    assert result.headline.startswith("The window runs 2 compiled regions, with 1 graph break.")
+    assert sum(part.host_ns for part in result.parts) == 140 * US
+
+
 def test_breaks_count_only_while_they_hold_up_the_job(tmp_path):
     on_cpu = rules(broken_job(tmp_path))["graph-breaks"]
     assert "takes 60 µs per step (24%)" in on_cpu.message

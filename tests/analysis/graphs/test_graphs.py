@@ -175,3 +175,20 @@ def test_the_serving_sample_falls_back_for_batches_above_its_largest_graph():
     ]
     assert all(each.duration_ns > 1.3 * each.usual_ns for each in result.fallbacks)
     assert any(call.name.startswith("schedule at") for call in result.host_calls[:2])
+
+
+def test_a_class_or_a_window_limits_replays_gaps_and_fallbacks(tmp_path):
+    serving = read_file(min(SERVING.iterdir()))
+    prefill, decode = (
+        graphs(serving, GraphParameters(step_class=c)) for c in ("prefill", "decode")
+    )
+    assert (prefill.rows, prefill.gaps, prefill.fallbacks) == ([], [], [])
+    assert prefill.headline.startswith("No graph is replayed")
+    assert decode.replayed_share > 0.9
+    assert len(graphs(serving, GraphParameters(to="485ms")).fallbacks) == 1
+
+    # The window ends inside the third replay.
+    events = [each for at in range(0, 1000, 200) for each in replay(at)]
+    result = graphs_of(tmp_path, events, from_="150us", to="420us")
+    assert (result.rows[0].calls, result.gaps[0].calls, result.replayed_share) == (2, 1, 1)
+    assert [kernel.calls for kernel in result.kernels] == [2, 2]
