@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,7 +13,7 @@ from tensorboard_multiprof.analysis.operators.step_work import StepWork, step_wo
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, calls_within
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
-from tensorboard_multiprof.common.units import format_duration, format_number, format_share
+from tensorboard_multiprof.common.units import clip, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.flops.work import Precision
 from tensorboard_multiprof.model import Profile
 
@@ -63,8 +64,14 @@ def _format_flops(flops: float) -> str:
     return f"{format_number(flops / 1000**power)} {_FLOP_UNITS[power]}"
 
 
+def _noun(work: StepWork) -> str:
+    if work.range_name:
+        return f"call of {clip(work.range_name)}"
+    return " ".join(filter(None, [work.step_class, "step" if work.steps else "span"]))
+
+
 def _coverage(work: StepWork) -> str:
-    span = "step" if work.steps else "span"
+    span = _noun(work)
     whole = f"the device's time in the {span}" if work.devices else f"the {span}"
     if not work.counted_share:
         return "no FLOPs were counted"
@@ -83,8 +90,8 @@ def _obstacles(work: StepWork, is_given: bool, peak: float | None) -> dict[Need,
     found: dict[Need, str] = {}
     if not is_given and work.flops is None:
         found["model_flops"] = f"{_coverage(work)}, as {work.shortfall}"
-    if not work.steps and (is_given or found):
-        found["step_mark"] = "a model's FLOPs are per step, and there are no steps"
+    if (work.range_name or not work.steps) and (is_given or found):
+        found["step_mark"] = f"a model's FLOPs are per step, and this {_noun(work)} is no step"
     if not peak:
         found["peak_tflops"] = _why_no_peak(work)
     return found
@@ -143,8 +150,8 @@ def mfu_of(
         check = "that the FLOPs are for one step on one device, and " * is_given
         basis.headline = f"MFU cannot be {format_share(mfu)}: {explanation}. Check {check}the peak."
         return None, basis
-    whole = "the whole step" if work.steps else "the whole span, which has no steps,"
-    basis.headline = f"MFU of {whole} is {format_share(mfu)}: {explanation}."
+    whole = _noun(work) if work.steps else "span, which has no steps,"
+    basis.headline = f"MFU of the whole {whole} is {format_share(mfu)}: {explanation}."
     return mfu, basis
 
 
@@ -159,7 +166,11 @@ def chosen_work(profile: Profile, parameters: CallFilter) -> StepWork | None:
     windows = steps.windows[kept] if len(steps) else measured_windows(profile, steps)
     if windows.length < max(len(windows), 1):
         return None
-    return step_work(profile, windows, steps.host_windows[kept] if len(steps) else None)
+    work = step_work(profile, windows, steps.host_windows[kept] if len(steps) else None)
+    classes = set(compress(steps.classes, kept))
+    work.step_class = classes.pop() if len(classes) == 1 else None
+    work.range_name = steps.mark if steps.is_range else None
+    return work
 
 
 @view("mfu", "Model FLOPs utilization of the mean step", command=False)

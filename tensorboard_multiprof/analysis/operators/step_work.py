@@ -35,6 +35,7 @@ _ENOUGH_WITH_UNKNOWN = 0.5
 """The same, if kernels of no known kind were all matrix work."""
 _MAIN_PRECISION = 0.1
 """A precision with less of the work does not set the peak."""
+_MOST_CUT = 0.1
 _WORTH_A_NOTE = 0.02
 
 
@@ -44,6 +45,10 @@ class StepWork(msgspec.Struct, kw_only=True):
     time_ns: int
     steps: int
     """0 where the time is a span without steps."""
+    step_class: str | None = None
+    """If all the steps are of one."""
+    range_name: str | None = None
+    """If they are no steps of the job, but the calls of this range."""
     devices: int = 0
     device_names: list[str] = []
     flops: float | None = None
@@ -196,6 +201,14 @@ def _select(profile: Profile, windows: Intervals, marks: Intervals | None) -> tu
     return chosen, np.where(work.origin == NONE, ran_inside, work.launched_by(chosen))
 
 
+def _cuts_calls(profile: Profile, windows: Intervals) -> bool:
+    """A call's FLOPs count whole or not at all, so those at the edges must be a small part."""
+    events, work, calls = events_of(profile), device_work(profile), _matrix_calls(profile)[0]
+    rows = work.rows[_inside(profile, work.owner, calls)] if len(work.rows) else calls
+    inside, duration = windows.time_during(events, rows), events.duration[rows]
+    return bool(duration[(inside > 0) & (inside < duration)].sum() > _MOST_CUT * inside.sum())
+
+
 def step_work(profile: Profile, windows: Intervals, marks: Intervals | None) -> StepWork:
     """`marks` are the host's part of the steps in `windows`. None where those are no steps."""
     events, work = events_of(profile), device_work(profile)
@@ -215,6 +228,8 @@ def step_work(profile: Profile, windows: Intervals, marks: Intervals | None) -> 
     if times.all and not only_launches_timed(profile):
         result.counted_share = min(times.counted / times.all, 1.0)
     result.shortfall = _shortfall(profile, chosen, times)
+    if not result.shortfall and marks is None and _cuts_calls(profile, windows):
+        result.shortfall = "the window cuts through calls"
     flops: Counter[Precision | None] = Counter()
     if not result.shortfall:
         for each in calls:

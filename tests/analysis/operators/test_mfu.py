@@ -130,6 +130,27 @@ def test_without_steps_only_counted_flops_have_a_time(tmp_path):
     assert mfu(tmp_path, "--model-flops", "1e9")[1]["needs"] == ["step_mark"]
 
 
+def test_each_class_of_steps_has_its_own(tmp_path):
+    def work(at):
+        name, gflop = ("DECODE bs=4", 39) if at else ("EXTEND bs=1 toks=512", 156)
+        return [operator(f"step[{name}]", at, at + 1000), *product(at + 5, gflop=gflop)]
+
+    job(tmp_path, lambda _: [event for n in range(4) for event in work(n * 1000)], steps=0)
+    value, basis = mfu(tmp_path)
+    assert value == pytest.approx(0.125) and "whole decode step" in basis["headline"]
+    assert mfu(tmp_path, "--step-class", "prefill")[0] == pytest.approx(0.5)
+
+
+def test_a_part_of_a_step_takes_neither_its_flops_nor_those_of_a_cut_call(tmp_path):
+    job(tmp_path, lambda at: [operator("layer", at, at + 500), *product(at + 5)])
+    value, basis = mfu(tmp_path, "--within", "layer")
+    assert value == pytest.approx(0.5) and "call of layer" in basis["headline"]
+    assert mfu(tmp_path, "--within", "layer", "--model-flops", "1e9")[0] is None
+    assert mfu(tmp_path, "--from", "1ms", "--to", "1.5ms")[0] == pytest.approx(0.5)
+    value, basis = mfu(tmp_path, "--from", "1.05ms", "--to", "2.02ms")
+    assert value is None and "cuts through" in basis["headline"]
+
+
 def test_recomputation_is_pointed_out(tmp_path):
     def work(at):
         node = operator("autograd::engine::evaluate_function: MmBackward0", at + 190, at + 220)
