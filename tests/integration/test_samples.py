@@ -40,13 +40,16 @@ def test_every_file_is_a_profile_of_a_run_that_the_readme_names():
 
 
 @pytest.mark.slow
-def test_only_the_excerpt_has_a_warning():
+def test_only_the_excerpt_and_the_server_have_a_warning():
     warnings = [
         (path.parent.name, warning["code"])
         for path in FILES
         for warning in result_of("overview", path)["warnings"]
     ]
-    assert warnings == [("nsys-ampere", "partial-table")]
+    assert sorted(warnings) == [
+        ("nsys-ampere", "partial-table"),
+        ("synthetic-llm-serving", "step-class"),
+    ]
 
 
 @pytest.mark.slow
