@@ -64,6 +64,6 @@ def test_the_example_notebook_runs_in_a_kernel(tmp_path, monkeypatch):
     shown = [cell.outputs[-1]["data"] for cell in cells]
     assert "The device waits for data" in shown[0]["text/html"]
     text = "\n".join(each["text/plain"] for each in shown)
-    for expected in ("MFU of the whole step is", "61% less", "candidate is faster", "kernel_ms"):
+    for expected in ("whole train step is", "61% less", "candidate is faster", "kernel_ms"):
         assert expected in text
     assert "Empty DataFrame" not in text
