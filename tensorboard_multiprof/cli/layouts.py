@@ -149,7 +149,7 @@ def _dataloading(result: Result) -> Iterator[Block]:
 
 
 def _phases(result: Result) -> Iterator[Block]:
-    title = "In the mean step" if result["steps"] else "In the whole trace"
+    title = "In the mean step" if result["steps"] else "In all"
     yield DisplayTable(title, result["rows"])
     yield DisplayTable("By step", result["steps"])
     if unplaced := result["unplaced_device_ns"]:

@@ -87,7 +87,7 @@ WARNINGS: dict[WarningCode, str] = {
     "not-kept": "`multiprof index` read a profile, but the cache did not keep it.",
     # One profile
     "step-cut-off": "The recording seems to hold only a part of the first or last step.",
-    "step-mark-unused": "The chosen step mark is not in this profile, so the page does without it.",
+    "step-mark-unused": "A chosen mark, window or class does not fit, so the page does without it.",
     "impossible-duration": "Device work outlasts later work on its stream, so it was cut short.",
     "clock-skew": "Device work is stamped before its launch, so the two clocks disagree.",
     "dependency-cycle": "Recorded times contradict some dependencies. A replay leaves those out.",

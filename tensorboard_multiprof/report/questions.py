@@ -23,7 +23,16 @@ _VARIANT_PLACE = 12
 as this many rows further down."""
 
 FIRST_SCREENS = {
-    "overview": ("overview", "profile_findings", "phases", "idle", "dataloading", "reports", "mfu"),
+    "overview": (
+        "overview",
+        "profile_findings",
+        "phases",
+        "idle",
+        "dataloading",
+        "reports",
+        "mfu",
+        "steps",
+    ),
     "operator": ("operators", "compiled"),
     "kernel": ("kernels", "runtime", "transfers", "syscalls", "graphs"),
     "module": ("modules",),

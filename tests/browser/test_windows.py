@@ -77,7 +77,7 @@ def test_classes_are_listed_plotted_and_chosen(dashboard):
     page.role("radio", "Batch size").click()
     expect(page.role("img", "Step time against batch size")).to_be_visible()
 
-    page.role("radio", "prefill").click()
+    page.pick("Steps", "prefill")
     expect(page.frame.get_by_role("heading", level=1)).to_contain_text("A prefill step takes")
     expect(rows).to_have_count(2)
     page.role("tab", "Kernel").click()
@@ -94,5 +94,5 @@ def test_compare_lists_each_class_and_takes_one(dashboard, scratch):
     page.open("server-b", tab="compare", **{"compare.baseline": "run:server-a"})
     table = page.role("table", "The median step of each class")
     expect(table.get_by_role("row").nth(1)).to_contain_text("slower")
-    page.role("radio", "prefill").click()
+    page.pick("Steps", "prefill")
     expect(page.role("region", "Verdict")).to_contain_text("slower: median prefill step time")

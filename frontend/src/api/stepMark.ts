@@ -2,8 +2,10 @@
 import { computed, signal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
 import { LIMITS, SETTINGS, type Setting, type StepSettings, settingsOf } from "../state/marks";
+import { reportLimits } from "../state/offer";
 import { currentProfile } from "../state/profiles";
 import { fetchView, type ViewName } from "./client";
+import { transport } from "./transport";
 import type { Views } from "./types";
 
 type MarkedView = {
@@ -68,6 +70,12 @@ const usedText = computed(() => JSON.stringify(without(asked.value, unusedSettin
 
 /** Those in use. It stays the same object while they are the same. */
 export const stepSettings = computed((): StepSettings => JSON.parse(usedText.value));
+
+/** What totals are of, after "the": the usual words, unless a part is chosen. */
+export function extentName(whole = "whole trace"): string {
+  const limits = transport.frozen ? reportLimits.value : stepSettings.value;
+  return LIMITS.some((name) => limits[name]) ? "chosen part" : whole;
+}
 
 /** What a request for this view adds to its query. */
 export const markFor = (name: ViewName) => (name in TAKES_MARK ? stepSettings.value : {});

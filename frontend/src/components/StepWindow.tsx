@@ -5,8 +5,8 @@ import { useResource } from "../api/useView";
 import { NO_WINDOW, profilesOf, type StepSettings, setSettings, settingsOf } from "../state/marks";
 import { currentProfile } from "../state/profiles";
 import { Icon } from "./Icon";
+import { Picker } from "./Picker";
 import { Popover } from "./Popover";
-import { Segmented } from "./Segmented";
 import { RangeInput } from "./StepMark";
 import "./pickers.css";
 
@@ -80,8 +80,14 @@ function WindowForm({ side, close }: { side: string | undefined; close: () => vo
   );
 }
 
+interface Props {
+  side?: string;
+  label?: string;
+  align?: "left" | "right";
+}
+
 /** Shows a profile's window, and takes another. By default it is the open profile's. */
-export function StepWindow({ side = currentProfile.value?.id, label = "Window" }) {
+export function StepWindow({ side = currentProfile.value?.id, label = "Window", align }: Props) {
   const text = windowText(settingsOf(side)) || "All";
   const button = (
     <>
@@ -91,7 +97,12 @@ export function StepWindow({ side = currentProfile.value?.id, label = "Window" }
     </>
   );
   return (
-    <Popover label={`${label}: ${text}`} class="button picker" button={button}>
+    <Popover
+      label={`${label}: ${text}`}
+      class={`button picker ${text === "All" ? "short" : ""}`}
+      button={button}
+      align={align}
+    >
       {(close) => <WindowForm side={side} close={close} />}
     </Popover>
   );
@@ -113,10 +124,10 @@ export function useStepClasses(side: string | undefined): string[] | undefined {
 export function ClassPicker({ side }: { side: string | undefined }) {
   const [classes, chosen] = [useStepClasses(side) ?? [], settingsOf(side).step_class];
   const names = new Set([...(classes.length > 1 ? classes : []), ...(chosen ? [chosen] : [])]);
+  if (!names.size) return null;
   return (
-    <Segmented
+    <Picker
       label="Steps"
-      showLabel
       options={["", ...names].map((value) => ({ value, label: value || "All" }))}
       value={chosen ?? ""}
       onChange={(step_class) => setSettings(side, { step_class })}

@@ -53,14 +53,12 @@ function Dashboard({ tabs, note }: Props) {
         <div class="top-row row">
           <ProfilePickers />
           <span class="grow" />
+          {!tab.hasSides && <StepPickers />}
           <Problems />
           {note}
           <CopyButton label="Copy link" icon="link" text={() => linkTo(urlState.value)} />
         </div>
-        <div class="tab-row row">
-          <TabList tabs={tabs} current={tab} />
-          {!tab.hasSides && <StepPickers />}
-        </div>
+        <TabList tabs={tabs} current={tab} />
       </header>
       <div id="tab-panel" class="content stack" role="tabpanel" aria-labelledby={`tab-${tab.id}`}>
         {!tab.hasSides && <StepBars />}

@@ -15,10 +15,10 @@ export function StepPickers() {
   const profile = currentProfile.value?.id;
   if (!useStepClasses(profile)) return null;
   return (
-    <div class="row step-pickers">
+    <>
       <ClassPicker side={profile} />
-      <StepWindow />
-    </div>
+      <StepWindow align="right" />
+    </>
   );
 }
 

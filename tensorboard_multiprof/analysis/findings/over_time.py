@@ -136,9 +136,13 @@ def _calls_in_steps(timeline: Timeline, chosen: Flags) -> Int64s:
 
 def _like_steps(timeline: Timeline) -> tuple[list[str], Groups, Int64s]:
     """The whole steps' names, their kinds and their sizes. Only like compares with like."""
-    names = [timeline.steps.names[index] for index in np.flatnonzero(timeline.steps.whole)]
-    sizes = np.array([step_size(name) for name in names], np.int64)
-    return names, Groups(intern(map(step_kind, names))[0]), sizes
+    steps = timeline.steps[timeline.steps.whole]
+    kinds, sizes = list(map(step_kind, steps.names)), list(map(step_size, steps.names))
+    # A training step that also validates is meant to stand out among the others.
+    if "train" not in steps.classes:
+        kinds = [f"{name} {kind}" for name, kind in zip(steps.classes, kinds, strict=True)]
+        sizes = [tokens or size for tokens, size in zip(steps.tokens, sizes, strict=True)]
+    return steps.names, Groups(intern(kinds)[0]), np.array(sizes, np.int64)
 
 
 def _ordinary(duration: Times) -> Flags:

@@ -82,7 +82,7 @@ def _in_window(profile: Profile, steps: Steps, parameters: StepParameters) -> St
         return steps[inside]
     message = (
         f"The window cuts {' and '.join(clip(steps.names[at]) for at in cut)}. Means and findings "
-        f"are of the {counted(int(inside.sum()), 'step')} wholly inside it."
+        "are of the steps wholly inside it."
     )
     return _with_notice(steps[inside], message)
 

@@ -68,12 +68,14 @@ class PairParameters(StepParameters, frozen=True, kw_only=True):
     candidate_step_mark: Annotated[
         Text, msgspec.Meta(description="The step mark of the candidate alone")
     ] = None
-    baseline_from: Annotated[Text, msgspec.Meta(description="Where its window starts")] = None
-    baseline_to: Annotated[Text, msgspec.Meta(description="Where its window ends")] = None
-    baseline_within: Annotated[Text, msgspec.Meta(description="Its range")] = None
-    candidate_from: Annotated[Text, msgspec.Meta(description="Where its window starts")] = None
-    candidate_to: Annotated[Text, msgspec.Meta(description="Where its window ends")] = None
-    candidate_within: Annotated[Text, msgspec.Meta(description="Its range")] = None
+    baseline_from: Annotated[Text, msgspec.Meta(description="As from, for the baseline")] = None
+    baseline_to: Annotated[Text, msgspec.Meta(description="As to, for the baseline")] = None
+    baseline_within: Annotated[Text, msgspec.Meta(description="As within, for the baseline")] = None
+    candidate_from: Annotated[Text, msgspec.Meta(description="As from, for the candidate")] = None
+    candidate_to: Annotated[Text, msgspec.Meta(description="As to, for the candidate")] = None
+    candidate_within: Annotated[Text, msgspec.Meta(description="As within, for the candidate")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         _check_window(self.baseline_from or self.from_, self.baseline_to or self.to)

@@ -1,3 +1,4 @@
+import { extentName } from "../../api/stepMark";
 import type { Distributed, RankRow } from "../../api/types";
 import { Legend, RankedBars } from "../../components/Bars";
 import { Card } from "../../components/Card";
@@ -24,7 +25,7 @@ const COLUMNS: Column<RankRow>[] = [
 
 export function RankBars({ job }: { job: Distributed }) {
   const rows = job.rows.map((row, index) => ({ ...row, ...job.typical_by_rank[index] }));
-  const whole = job.typical?.of_steps ? "The mean step" : "The whole recording";
+  const whole = job.typical?.of_steps ? "The mean step" : `The ${extentName("whole recording")}`;
   const isCut = rows.length > 2 * RANKS_AT_EACH_END;
   const byExposed = [...rows].sort(
     (a, b) => a.exposed_communication_ns - b.exposed_communication_ns,
@@ -60,7 +61,7 @@ export function RankTable({ job }: { job: Distributed }) {
         label="Ranks"
         id="distributed.ranks"
         toolbar={<h3>Ranks</h3>}
-        footer="Times cover the whole recording. A row opens that rank's profile."
+        footer={`Times cover the ${extentName("whole recording")}. A row opens that rank's profile.`}
         source={memoryRows(job.rows)}
         columns={COLUMNS}
         maxRows={12}

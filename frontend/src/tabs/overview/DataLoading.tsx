@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { extentName } from "../../api/stepMark";
 import type { DataLoading as Loading, LoadingRow } from "../../api/types";
 import { useView } from "../../api/useView";
 import { Card, InlineStat } from "../../components/Card";
@@ -65,7 +66,7 @@ function Totals({ loading }: { loading: Loading }) {
         label="In the loader"
         value={loading.total_ns}
         kind="time"
-        note="in the whole trace"
+        note={`in the ${extentName()}`}
         help="All calls to the DataLoader in the recording, also while the device is busy."
       />
       <InlineStat

@@ -1,10 +1,7 @@
-import { stepSettings } from "../../api/stepMark";
-import { transport } from "../../api/transport";
+import { extentName } from "../../api/stepMark";
 import type { DeviceUse, GraphTimes, Overview } from "../../api/types";
 import { StatTile, Tiles } from "../../components/Card";
 import { formatPercent, formatTime, plural } from "../../format/numbers";
-import { LIMITS } from "../../state/marks";
-import { reportLimits } from "../../state/offer";
 import { MfuTile } from "./Mfu";
 import { meanStep } from "./StepBreakdown";
 import type { SectionProps } from "./section";
@@ -75,8 +72,7 @@ function StepTiles({
 
 function DeviceTiles({ device, hasSteps }: { device: DeviceUse; hasSteps: boolean }) {
   const { devices, total_ns, unattributed_ns } = device;
-  const limits = transport.frozen ? reportLimits.value : stepSettings.value;
-  const where = LIMITS.some((name) => limits[name]) ? "in the chosen part" : "in the whole trace";
+  const where = `in the ${extentName()}`;
   const window = hasSteps
     ? "step time"
     : "the device's active span, from its first work to its last,";

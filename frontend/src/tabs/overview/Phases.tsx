@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { extentName } from "../../api/stepMark";
 import type { PhaseRow, Phases as Result, StepPhase } from "../../api/types";
 import { useView } from "../../api/useView";
 import { type Part, RankedBars, StackedBar } from "../../components/Bars";
@@ -74,7 +75,7 @@ function PhaseCard({ phases, overview }: { phases: Result } & Pick<SectionProps,
   return (
     <Card
       title="Phases"
-      note={["of the whole trace", "of the step"][columns.length] ?? "of the mean step"}
+      note={[`of the ${extentName()}`, "of the step"][columns.length] ?? "of the mean step"}
       actions={
         hasChart && (
           <Segmented

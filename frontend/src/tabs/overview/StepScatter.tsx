@@ -64,7 +64,7 @@ export function StepScatter({ steps, classes }: { steps: Step[]; classes: string
           <g key={level} transform={`translate(0 ${Math.round(y(level)) + 0.5})`}>
             <line x1={LEFT} x2={Math.max(width - RIGHT, LEFT)} />
             <text x={LEFT - 8} dy="0.32em" text-anchor="end">
-              {formatTime(level)}
+              {formatTime(level).replace(/\.0+(?= )/, "")}
             </text>
           </g>
         ))}

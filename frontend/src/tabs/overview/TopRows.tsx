@@ -1,3 +1,4 @@
+import { extentName } from "../../api/stepMark";
 import type { OperatorRow, Overview } from "../../api/types";
 import { type Part, RankedBars } from "../../components/Bars";
 import { Card } from "../../components/Card";
@@ -32,7 +33,7 @@ export function TopRows({ overview }: SectionProps) {
     }));
   if (!operators.length && !kernels.length) return null;
   // Say so, since the neighbouring cards show times per step.
-  const span = overview.steps.length ? ", whole trace" : "";
+  const span = overview.steps.length ? `, ${extentName()}` : "";
   return (
     <div class="columns">
       {operators.length > 0 && (
