@@ -468,27 +468,27 @@ export interface CompareParameters {
    */
   candidate_step_mark?: string | null;
   /**
-   * Where its window starts
+   * As from, for the baseline
    */
   baseline_from?: string | null;
   /**
-   * Where its window ends
+   * As to, for the baseline
    */
   baseline_to?: string | null;
   /**
-   * Its range
+   * As within, for the baseline
    */
   baseline_within?: string | null;
   /**
-   * Where its window starts
+   * As from, for the candidate
    */
   candidate_from?: string | null;
   /**
-   * Where its window ends
+   * As to, for the candidate
    */
   candidate_to?: string | null;
   /**
-   * Its range
+   * As within, for the candidate
    */
   candidate_within?: string | null;
   /**
@@ -1237,27 +1237,27 @@ export interface PairParameters {
    */
   candidate_step_mark?: string | null;
   /**
-   * Where its window starts
+   * As from, for the baseline
    */
   baseline_from?: string | null;
   /**
-   * Where its window ends
+   * As to, for the baseline
    */
   baseline_to?: string | null;
   /**
-   * Its range
+   * As within, for the baseline
    */
   baseline_within?: string | null;
   /**
-   * Where its window starts
+   * As from, for the candidate
    */
   candidate_from?: string | null;
   /**
-   * Where its window ends
+   * As to, for the candidate
    */
   candidate_to?: string | null;
   /**
-   * Its range
+   * As within, for the candidate
    */
   candidate_within?: string | null;
 }
