@@ -52,7 +52,8 @@ def _callers(profile: Profile, rows: Indices, owner: Indices) -> Indices:
     on_host, handed_over = host_collectives(
         profile, events.processes()[0], int(events.start.max()) + 1
     )
-    owner[np.searchsorted(rows, on_host)] = handed_over
+    chosen = np.isin(on_host, rows)
+    owner[np.searchsorted(rows, on_host[chosen])] = handed_over[chosen]
     telling = with_role(profile, Role.PARALLEL_CALLER, Role.MESH_CALLER)
     return take(events.name, nearest(call_tree(profile).parent, owner, telling))
 

@@ -57,7 +57,12 @@ class Job:
 
 def job_of(parts: list[Part[Landmarks]]) -> Job:
     read = [(part, part.value) for part in parts if part.value and not part.value.absent]
-    roster = roster_of([Part(part.info, own.communication, part.chosen) for part, own in read])
+    summaries = [Part(part.info, own.communication, part.chosen) for part, own in read]
+    roster = roster_of(summaries)
+    # A merged file yields to its ranks' own files, unless it is the one that is open.
+    merged = [p for p in summaries if p.chosen and p.value and len(p.value.ranks) > 1]
+    if merged and all(member.info is not merged[0].info for member in roster.members):
+        roster = roster_of(merged)
     member_of = {id(member.data): member for member in roster.members}
     timelines: dict[int, Timeline] = {}
     for part, own in read:

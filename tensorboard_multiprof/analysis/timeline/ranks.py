@@ -31,6 +31,7 @@ from tensorboard_multiprof.knowledge.parallelism import Parallelism
 from tensorboard_multiprof.model import NONE, Flags, Times
 
 _MAX_CALLS = 20_000
+_ABOUT_RANKS = ("rank-unknown", "ranks-missing", "ranks-duplicated", "merged-file", "jobs-mixed")
 _LIMIT = 1 << 62
 
 
@@ -89,7 +90,7 @@ def ranks(parts: list[Part[Landmarks]], parameters: Parameters) -> TraceRanks:
             for each in job.timelines
         ],
         reference=job.timelines.index(reference),
-        warnings=job.matching.warnings,
+        warnings=[w for w in job.roster.warnings if w.code in _ABOUT_RANKS] + job.matching.warnings,
     )
 
 

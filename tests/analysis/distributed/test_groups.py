@@ -149,3 +149,10 @@ def test_an_exchange_around_a_ring_is_no_pipeline(tmp_path):
 def test_no_gain_is_predicted_for_a_stage_on_gloo():
     first = result_of("findings", ROOT / "sample_logs/torch-pipeline")["rows"][0]
     assert (first["rule"], first["expected_saving_ns"]) == ("straggler", None)
+
+
+def test_a_window_has_the_groups_and_the_bubble_of_its_own_steps():
+    run = ROOT / "sample_logs/torch-pipeline"
+    whole, part = (result_of("distributed", run, *flags) for flags in ([], ["--to", "1s"]))
+    assert 0 < part["groups"][0]["calls"] < whole["groups"][0]["calls"]
+    assert part["pipeline"]["bubble_ns"] == pytest.approx(whole["pipeline"]["bubble_ns"], rel=0.05)

@@ -98,6 +98,12 @@ def test_the_ranks_of_a_merged_file_get_their_own_tracks_and_offsets(tmp_path):
     assert len({*first.tracks, *second.tracks}) == 2 * len(first.tracks) == 4
     assert ask(tmp_path, "trace_outline").ranks == 2
 
+    write_job(tmp_path, simulate(2, 4, late(1)))
+    listed = [row["id"] for row in result_of("list", tmp_path)["rows"]]
+    beside_their_own_files = ask(tmp_path, "trace_ranks", listed.index(first.profile))
+    assert beside_their_own_files.ranks[:2] == [first, second]
+    assert "rank-unknown" in [warning.code for warning in beside_their_own_files.warnings]
+
 
 @pytest.mark.parametrize(
     ("rule", "loading"),

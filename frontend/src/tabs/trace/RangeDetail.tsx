@@ -71,6 +71,7 @@ export function RangeDetail({ range, source, onOpen, onZoom, onClose }: Props) {
       <button
         type="button"
         class="button quiet"
+        disabled={range.to <= 0}
         onClick={() => setSettings(currentProfile.value?.id, asWindow(range))}
       >
         Limit the other tabs to it

@@ -12,6 +12,9 @@ const isMeasured = (rank: TraceRank) => rank.error_ns !== null;
 const fallback = ({ basis }: TraceRank) => UNMEASURED[basis as keyof typeof UNMEASURED];
 const size = ({ offset_ns }: TraceRank) => formatTime(Math.abs(offset_ns));
 
+const within = ({ error_ns }: TraceRank) =>
+  error_ns ? `within ${formatTime(error_ns)}` : "exactly";
+
 const method = ({ basis, calls }: TraceRank) =>
   basis === "collectives"
     ? `the ends of ${plural(calls, "matched collective")}`
@@ -19,9 +22,9 @@ const method = ({ basis, calls }: TraceRank) =>
 
 function offset(rank: TraceRank, base: TraceRank): string {
   const error = formatTime(rank.error_ns ?? 0);
-  if (!rank.offset_ns) return `agrees with ${base.label}'s within ${error}`;
+  if (!rank.offset_ns) return `agrees with ${base.label}'s ${within(rank)}`;
   const side = rank.offset_ns > 0 ? "ahead of" : "behind";
-  return `is ${size(rank)} ${side} ${base.label}'s${isMeasured(rank) ? ` (± ${error})` : ""}`;
+  return `is ${size(rank)} ${side} ${base.label}'s${rank.error_ns ? ` (± ${error})` : ""}`;
 }
 
 /** Beside a rank's name. */
@@ -48,7 +51,7 @@ export function alignmentSummary(shown: readonly TraceRank[], base: TraceRank): 
   );
   const sentences = [];
   if (most && measured.length > 1 && !most.offset_ns) {
-    sentences.push(`The clocks agree within ${formatTime(error(most))}, by ${method(most)}.`);
+    sentences.push(`The clocks agree ${within(most)}, by ${method(most)}.`);
   } else if (most) {
     const which = measured.length > 1 ? ", the most of those shown" : "";
     sentences.push(

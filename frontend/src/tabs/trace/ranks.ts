@@ -26,7 +26,9 @@ const natural = new Intl.Collator(undefined, { numeric: true });
 export const workersBeside = (profile: ProfileInfo) =>
   profiles.value
     .filter((info) => isSameRecording(info, profile))
-    .sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0) || natural.compare(a.worker, b.worker));
+    .sort(
+      (a, b) => (a.rank ?? Infinity) - (b.rank ?? Infinity) || natural.compare(a.worker, b.worker),
+    );
 
 /** The open profile is always among them. Empty unless ranks are shown together. */
 export function chosenProfiles(profile: ProfileInfo): string[] {
