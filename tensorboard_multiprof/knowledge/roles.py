@@ -70,6 +70,9 @@ class Role(Enum):
     COLLECTIVE_KERNEL = collectives.KERNEL_PATTERN, Kind.KERNEL
     HOST_COLLECTIVE = r"^gloo:"
     """It is asynchronous: it begins on one thread, ends on another, and occupies neither."""
+    HOST_SEND = r"^gloo:send$"
+    """It is stamped as ending when its thread waits for it, however long ago it was received."""
+    HOST_RECEIVE = r"^gloo:recv"
     COLLECTIVE_LAUNCHER = collectives.LAUNCHER_PATTERN
     """A host range that is named after the collective inside it."""
     COLLECTIVE_CALL = r"^c10d::"

@@ -150,9 +150,6 @@ def _imbalance_finding(imbalance: Imbalance, own: Findings) -> Finding:
 def _findings(waiting: Waiting, own: Findings, chosen: str | None = None) -> list[Finding]:
     if straggler := waiting.straggler:
         found = _straggler_finding(straggler, own, straggler.profile == chosen)
-        # A replay takes gloo's pending sends for transfers, and so would promise no gain.
-        if straggler.is_stage and not any(m.data.on_device for m in waiting.roster.members):
-            found.fix = []
     elif waiting.imbalance:
         found = _imbalance_finding(waiting.imbalance, own)
     else:

@@ -53,10 +53,9 @@ def _kept_levels(window: Window, start: int, end: int, columns: int) -> Int64s:
     kept = np.arange(len(time))
     if len(time) > columns:
         groups = Groups(((time - start) * (columns / (end - start + 1))).astype(np.int32))
-        allocated, reserved = (
-            level[window.levels][1:] for level in (ledger.allocated, ledger.reserved)
-        )
-        extremes = [allocated, -allocated, *([reserved] if len(reserved) else [])]
+        allocated = ledger.allocated[window.events + 1]
+        reserved = [ledger.reserved[window.events + 1]] if len(ledger.reserved) else []
+        extremes = [allocated, -allocated, *reserved]
         last = np.cumsum(groups.counts) - 1
         kept = np.unique(np.concatenate([last, *map(groups.largest, extremes)]))
     return np.append(0, kept + 1).astype(np.int64) + window.first

@@ -146,9 +146,20 @@ def test_an_exchange_around_a_ring_is_no_pipeline(tmp_path):
     assert (result["pipeline"], rows(result, "groups", "parallelism")) == (None, {("unknown",)})
 
 
-def test_no_gain_is_predicted_for_a_stage_on_gloo():
-    first = result_of("findings", ROOT / "sample_logs/torch-pipeline")["rows"][0]
-    assert (first["rule"], first["expected_saving_ns"]) == ("straggler", None)
+@pytest.mark.parametrize(
+    ("change", "saving_ms"),
+    [
+        ("no-straggler", 160),
+        ("operator:PauseBackward=0.5@1", 80),
+        ("operator:PauseBackward=2@1", -160),
+        # Only the first micro-batch of the fast stage holds the slow one up.
+        ("operator:Pause=0.5@0", 10),
+    ],
+)
+def test_a_replay_of_the_recorded_pipeline_gives_the_planted_gains(change, saving_ms):
+    result = result_of("whatif", ROOT / "sample_logs/torch-pipeline", "--change", change)
+    saving = result["measured_ns"] - result["predicted_ns"]
+    assert saving == pytest.approx(saving_ms * 10**6, rel=0.15)
 
 
 def test_a_window_has_the_groups_and_the_bubble_of_its_own_steps():

@@ -97,6 +97,7 @@ def test_an_old_trace_says_what_it_cannot_know(tmp_path):
     assert [notice.code for notice in result.warnings] == ["memory-relative", "memory-no-addresses"]
     assert result.operators_at_peak == []
     assert memory_curve(profile, CurveParameters()).allocated_bytes == [0, -50, 30, -50]
+    assert max(memory_curve(profile, CurveParameters(columns=1)).allocated_bytes) == 30
     [row] = allocations(profile, AllocationParameters()).rows
     assert (row.fate, row.lifetime_ns) == ("unknown", None)
 

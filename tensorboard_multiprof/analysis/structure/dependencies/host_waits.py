@@ -195,7 +195,10 @@ def for_collectives(streams: Streams, gaps: Intervals, step_ends: Times) -> Iter
         return
     ended = axis.at(events.track[streams.call[own]], streams.end[own])
     backward = np.sort(axis.starts(with_role(streams.profile, Role.BACKWARD_NODE)))
-    gaps = gaps[(gaps.end - gaps.start >= WAKE_NS // 2) & ~np.isin(gaps.end, backward)]
+    # A backward pass waits for no collective, but a stage's does for the gradients it receives.
+    receives = gaps.count(ended[with_role(streams.profile, Role.HOST_RECEIVE)[streams.rows[own]]])
+    may_wait = ~np.isin(gaps.end, backward) | (receives > 0)
+    gaps = gaps[(gaps.end - gaps.start >= WAKE_NS // 2) & may_wait]
     # Its end is stamped by a callback, which can come after the waiting thread has resumed.
     late = np.minimum((gaps.end - gaps.start) // 4, _CALLBACK_NS)
     at = Intervals(gaps.start, gaps.end + late).index_at(ended)

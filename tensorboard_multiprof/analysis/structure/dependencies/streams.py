@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
@@ -61,6 +62,17 @@ def host_collectives(profile: Profile, process: Indices, span: int) -> tuple[Ind
     return rows, np.append(calls, NONE).astype(np.int32)[at]
 
 
+def _ends(profile: Profile, axis: TrackTime, rows: Indices) -> Times:
+    """A send that its thread works through takes no time. The receiver waits for its start."""
+    events, end = axis.events, axis.events.ends(rows)
+    if len(sends := rows_where(with_role(profile, Role.HOST_SEND)[rows])):
+        start = axis.starts(rows[sends])
+        during = Intervals(start + WAKE_NS, start + events.duration[rows[sends]] - WAKE_NS)
+        pending = sends[during.count(axis.starts(with_role(profile, Role.DISPATCHED_OPERATOR))) > 0]
+        end[pending] = events.start[rows[pending]]
+    return end
+
+
 class Streams:
     """Columns of all device work and host collectives, by track and then by time."""
 
@@ -79,7 +91,7 @@ class Streams:
         self.start = events.start[self.rows]
         offset = axis.at(self.track, 0)
         # Where work overlaps on one stream, the shared time belongs to the earlier.
-        reached = np.maximum.accumulate(offset + events.ends(self.rows))
+        reached = np.maximum.accumulate(offset + _ends(profile, axis, self.rows))
         self.end: Times = reached - offset
         self.free: Times = np.maximum(np.append(0, reached)[:-1] - offset, 0)
         """When the work ahead of it has ended."""
