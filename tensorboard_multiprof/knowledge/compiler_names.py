@@ -22,6 +22,8 @@ _OF_SEVERAL_WORDS = r"""
     | flex_attention | scatter_(?:add|reduce) | (?:diagonal|select|slice)_scatter | diag_embed
     | (?:std|var)_mean | to_copy | unsafe_(?:view|split) | upsample_(?:nearest_exact\dd|[a-z]+\dd)
     | inductor_(?:lookup_seed|[a-z]+) | assert_(?:async|scalar|tensor_metadata)
+    | (?:all_reduce|all_gather_into_tensor|reduce_scatter_tensor)(?:_coalesced)? | all_to_all_single
+    | wait_tensor | fused_add_rms_norm | silu_and_mul | rotary_embedding | view_as_(?:complex|real)
 """
 _OPERATOR = re.compile(
     rf"(?x)(_{{0,2}}(?:{_OF_SEVERAL_WORDS}|[A-Za-z0-9]+)"

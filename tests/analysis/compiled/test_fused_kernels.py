@@ -16,6 +16,7 @@ from tests.support.traces import kernel, launch, operator, profile_of
         "add copy_",
         "bitwise_and bitwise_not embedding_dense_backward ge zeros_like",
         "constant_pad_nd moe_forward",
+        "all_gather_into_tensor all_reduce fused_add_rms_norm reduce_scatter_tensor wait_tensor",
     ],
 )
 def test_a_name_is_split_into_the_operators_that_inductor_joined(operators):
