@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
+from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
 from tensorboard_multiprof.analysis.core.timed_rows import TimedRow, longest_first, rows_from_events
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
@@ -20,11 +21,14 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, calls_within
 from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.analysis.structure.window import time_window
 from tensorboard_multiprof.common.units import clip, counted, format_duration, format_share
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.compiler_names import fused_operators
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Flags, Kind, Profile
+from tensorboard_multiprof.model import NONE, Flags, Kind, Notice, Profile
+
+_CUT_SHARE = 0.1
 
 
 class GraphParameters(CallFilter, frozen=True, kw_only=True):
@@ -116,12 +120,27 @@ def _of_graph(replays: Replays, name: str) -> Flags:
     return flags
 
 
+def _cut_by(window: Intervals, replays: Replays, chosen: Flags) -> list[Notice]:
+    """Warns if much of the replays' time lies on the other side of an edge."""
+    inside = window.time_within(replays.start, replays.end)
+    lacking_ns = int(inside[~window.holds(replays.start)].sum())
+    beyond_ns = int((replays.end - replays.start - inside)[chosen].sum())
+    return [
+        Notice("window", f"A replay counts in whole where it begins, so {fate}.")
+        for time, fate in (
+            (lacking_ns, f"{format_duration(lacking_ns)} of replay in the window are left out"),
+            (beyond_ns, f"{format_duration(beyond_ns)} after the window are counted"),
+        )
+        if time > _CUT_SHARE * window.length
+    ]
+
+
 def _headline(result: Graphs) -> str:
     replays = counted(sum(row.calls or 0 for row in result.rows), "replay")
     text = f"{format_share(result.replayed_share or 0)} of the device's work is in {replays} of "
     text += f"{counted(len(result.rows), 'graph')}."
     if not result.rows:
-        text = "No graph is replayed in the chosen steps or window."
+        text = "No replay begins in the chosen steps or window."
     if gaps := sum(row.calls for row in result.gaps):
         time, idle = (sum(getattr(g, key) for g in result.gaps) for key in ("total_ns", "idle_ns"))
         text += (
@@ -155,12 +174,13 @@ def graphs(profile: Profile, parameters: GraphParameters) -> Graphs:
     listed = chosen if parameters.graph is None else chosen & _of_graph(replays, parameters.graph)
     in_steps = steps.host_windows.count(events.start[work.origin[passes & (work.origin != NONE)]])
     time = events.duration[work.rows]
+    whole = int(time[passes].sum())
     result = Graphs(
         rows=longest_first(_graph_rows(profile, steps, replays, chosen)),
         kernels=_kernel_rows(profile, replays, listed),
         fallbacks=fallbacks(profile, steps, replays, in_steps > 0),
-        replayed_share=int(time[is_replayed].sum()) / max(int(time[passes].sum()), 1),
-        warnings=steps.warnings,
+        replayed_share=int(time[is_replayed].sum()) / whole if whole else None,
+        warnings=steps.warnings + _cut_by(time_window(events, parameters), replays, chosen),
     )
     result.gaps, result.causes, result.host_calls = gaps_between(profile, steps, replays, chosen)
     result.headline = _headline(result)

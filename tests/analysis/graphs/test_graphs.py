@@ -183,7 +183,7 @@ def test_a_class_or_a_window_limits_replays_gaps_and_fallbacks(tmp_path):
         graphs(serving, GraphParameters(step_class=c)) for c in ("prefill", "decode")
     )
     assert (prefill.rows, prefill.gaps, prefill.fallbacks) == ([], [], [])
-    assert prefill.headline.startswith("No graph is replayed")
+    assert prefill.headline.startswith("No replay begins")
     assert decode.replayed_share > 0.9
     assert len(graphs(serving, GraphParameters(to="485ms")).fallbacks) == 1
 
@@ -192,3 +192,14 @@ def test_a_class_or_a_window_limits_replays_gaps_and_fallbacks(tmp_path):
     result = graphs_of(tmp_path, events, from_="150us", to="420us")
     assert (result.rows[0].calls, result.gaps[0].calls, result.replayed_share) == (2, 1, 1)
     assert [kernel.calls for kernel in result.kernels] == [2, 2]
+
+
+def test_a_window_that_cuts_a_replay_says_so(tmp_path):
+    events = [*replay(0), *replay(200)]
+    inside = graphs_of(tmp_path, events, from_="20us", to="80us")
+    assert (inside.rows, inside.replayed_share) == ([], None)
+    assert "60 µs of replay in the window are left out" in inside.warnings[-1].message
+    cut = graphs_of(tmp_path, events, from_="150us", to="222us")
+    assert [row.total_ns for row in cut.rows] == [82 * US]
+    assert "70 µs after the window are counted" in cut.warnings[-1].message
+    assert graphs_of(tmp_path, events, from_="150us").warnings == []
