@@ -158,7 +158,7 @@ def _phases(result: Result) -> Iterator[Block]:
 
 
 def _distributed(result: Result) -> Iterator[Block]:
-    yield DisplayTable("Ranks: the mean step, then times in the whole recording", result["rows"])
+    yield DisplayTable("Ranks: the mean step, then totals", result["rows"])
     if pipeline := result["pipeline"]:
         title = "Pipeline stages (inferred)" if pipeline["is_inferred"] else "Pipeline stages"
         yield DisplayTable(title, pipeline["stages"])

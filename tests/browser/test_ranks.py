@@ -91,6 +91,12 @@ def test_distributed_shows_the_stages_of_a_pipeline(dashboard):
     expect(page.rows("Process groups")).to_contain_text(["pipeline"])
 
 
+def test_distributed_names_a_window_without_steps_for_what_it_is(dashboard):
+    page = dashboard("torch-pipeline", tab="distributed", **{"from": "500ms", "to": "700ms"})
+    expect(page.frame.get_by_text("% of the chosen part").first).to_be_visible()
+    expect(page.frame.get_by_text("No steps are marked")).to_have_count(0)
+
+
 def test_several_windows_in_one_request_are_those_of_single_requests(samples):
     ids = [row["id"] for row in samples.profiles() if row["run"] == "torch-pipeline"]
     window = {"start_ns": 0, "pixel_ns": 10**7, "pixels": 100, "lanes": [0, 1]}

@@ -71,11 +71,13 @@ const usedText = computed(() => JSON.stringify(without(asked.value, unusedSettin
 /** Those in use. It stays the same object while they are the same. */
 export const stepSettings = computed((): StepSettings => JSON.parse(usedText.value));
 
-/** What totals are of, after "the": the usual words, unless a part is chosen. */
-export function extentName(whole = "whole trace"): string {
+export function isLimited(): boolean {
   const limits = transport.frozen ? reportLimits.value : stepSettings.value;
-  return LIMITS.some((name) => limits[name]) ? "chosen part" : whole;
+  return LIMITS.some((name) => limits[name]);
 }
+
+/** What totals are of, after "the": the usual words, unless a part is chosen. */
+export const extentName = (whole = "whole trace") => (isLimited() ? "chosen part" : whole);
 
 /** What a request for this view adds to its query. */
 export const markFor = (name: ViewName) => (name in TAKES_MARK ? stepSettings.value : {});

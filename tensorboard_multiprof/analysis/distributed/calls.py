@@ -19,7 +19,12 @@ from tensorboard_multiprof.analysis.core.selection import (
     with_collective_arguments,
     with_role,
 )
-from tensorboard_multiprof.analysis.distributed.purposes import Purpose, pipeline_group, purposes_of
+from tensorboard_multiprof.analysis.distributed.purposes import (
+    Purpose,
+    calling_events,
+    pipeline_group,
+    purposes_of,
+)
 from tensorboard_multiprof.analysis.distributed.routes import routes_of
 from tensorboard_multiprof.analysis.distributed.summary import (
     CALL,
@@ -50,6 +55,7 @@ from tensorboard_multiprof.model import (
     Collective,
     Details,
     Facts,
+    Flags,
     Indices,
     Kind,
     Profile,
@@ -205,9 +211,17 @@ class Calls:
 
 
 def collective_calls(
-    profile: Profile, rows: Indices, steps: Steps, computing: Intervals, event_ids: Indices
+    profile: Profile,
+    rows: Indices,
+    counts: Flags,
+    steps: Steps,
+    computing: Intervals,
+    event_ids: Indices,
 ) -> Calls:
-    """`event_ids` are the rows that these calls have in the whole file."""
+    """Of the rows that count. It takes the others too to tell their groups and peers.
+
+    `event_ids` are the rows that these calls have in the whole file.
+    """
     events = events_of(profile)
     issuer, owner, launcher, holder = _origins(profile, rows)
     purpose_of, purposes = purposes_of(profile, rows, owner)
@@ -245,19 +259,26 @@ def collective_calls(
     issued = np.where(issuer == NONE, unlaunched, events.start[issuer])
     calls = np.empty(len(rows), CALL)
     calls["kind"] = kind_of[alike.index]
-    calls["step"] = steps.at_host_time(issued)
+    # A collective on a thread of its own often begins after the range that called it has ended.
+    called = events.start[calling_events(profile, rows, rows)]
+    calls["step"] = steps.at_host_time(np.minimum(issued, called) if steps.is_range else issued)
     calls["size"] = np.where(size == NONE, NONE, size // pieces)
     calls["end"] = events.ends(rows)
     calls["duration"] = events.duration[rows]
     calls["hidden"] = computing.time_during(events, rows)
 
     order = np.lexsort((events.start[rows], issued))
-    calls, event_ids = calls[order], event_ids[order]
-    direct = np.flatnonzero(np.array([key.name in POINT_TO_POINT for key in kinds])[calls["kind"]])
-    at = order[direct]
+    is_direct = np.array([key.name in POINT_TO_POINT for key in kinds])[calls["kind"]]
+    at = order[is_direct[order]]
     group = pipeline_group(profile)
     routes = routes_of(events, rows[at], issued[at], keys[-1][at], group.ranks if group else None)
-    routes["call"] = direct[routes["call"]]
+    routes = routes[counts[at][routes["call"]]]
+    routes["call"] = (np.cumsum(counts[order]) - 1)[is_direct[order]][routes["call"]]
+
+    order, at = order[counts[order]], at[counts[at]]
+    calls, event_ids, direct = calls[order], event_ids[order], np.flatnonzero(is_direct[order])
+    present, calls["kind"] = np.unique(calls["kind"], return_inverse=True)
+    kinds = [kinds[kind] for kind in present]
     call_kinds = _kinds(kinds, calls, event_ids)
     slowest = _slowest(call_kinds, calls, event_ids, steps)
 

@@ -169,7 +169,7 @@ def distributed(parts: list[Part[RankSummary]], parameters: StepParameters) -> D
     typical = _mean_step(members, of_steps)
     stages = stages_of(roster, matching)
     parallelisms, groups = group_rows(roster, matching, stages)
-    pipeline = pipeline_of(roster, matching, stages)
+    pipeline = pipeline_of(roster, matching, stages, parameters)
     bubble = f"{pipeline.message} " if pipeline else ""
     return Distributed(
         headline=f"{_cost(typical, len(members))} {bubble}{_verdict(waiting)}",

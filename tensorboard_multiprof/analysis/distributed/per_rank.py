@@ -20,6 +20,7 @@ from tensorboard_multiprof.analysis.core.selection import (
 )
 from tensorboard_multiprof.analysis.core.view import Absence, view
 from tensorboard_multiprof.analysis.distributed.calls import collective_calls
+from tensorboard_multiprof.analysis.distributed.purposes import calling_events
 from tensorboard_multiprof.analysis.distributed.summary import (
     KEPT_CALLS,
     KEPT_STEPS,
@@ -35,7 +36,7 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
     measured_windows,
 )
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
-from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
+from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times, self_times
 from tensorboard_multiprof.analysis.structure.portion import events_in_steps, portion_of
 from tensorboard_multiprof.analysis.structure.steps import (
     StepParameters,
@@ -194,19 +195,29 @@ def _largest(
     return Activities(times=dict(top), rest_ns=rest_ns)
 
 
-def _activities(profile: Profile, steps: Steps, windows: Intervals) -> dict[str, Activities]:
+def _activities(
+    profile: Profile, steps: Steps, windows: Intervals, blocked: Intervals
+) -> dict[str, Activities]:
     """The mean window's time by category, by kernel and by operator."""
     events, count = events_of(profile), len(windows)
+    self_ns, working_in = host_self_times(profile), windows
+    if len(blocked) and not len(device_work(profile).rows):
+        # The range around a send or receive is not at work while its thread waits for it.
+        waited = blocked.time_within(events.start, events.start + events.duration)
+        is_call = call_tree(profile).is_operator & ~with_role(profile, Role.HOST_COLLECTIVE)
+        working = dataclasses.replace(events, duration=events.duration - waited)
+        own = self_times(working, call_tree(profile).parent, is_call)
+        self_ns, working_in = np.minimum(self_ns, own), windows - blocked
     inside = windows.holds(events.start)
     kernels = inside & _is_compute(profile)
     operators = inside & call_tree(profile).is_operator & host_work(profile, steps, Kind.OPERATOR)
     # A rank that waits in an asynchronous collective goes on working. If that work counted as
     # communication, the straggler, which does not wait, would seem to work more than the others.
-    categories = break_down(profile, steps, windows, host_work_first=True).sum(axis=0) // count
+    categories = break_down(profile, steps, working_in, host_work_first=True).sum(axis=0) // count
     return {
         "category": Activities(times=dict(zip(CATEGORIES, categories.tolist(), strict=True))),
         "kernel": _largest(events, kernels, events.duration, count, short_kernel_name),
-        "operator": _largest(events, operators, host_self_times(profile), count),
+        "operator": _largest(events, operators, self_ns, count),
     }
 
 
@@ -221,14 +232,14 @@ def _rank(
 ) -> Rank:
     events = events_of(profile)
     rows = rows_where(with_role(profile, *COLLECTIVES))
-    if limited_to is not None:
-        rows, event_ids = rows[limited_to[rows]], event_ids[limited_to[rows]]
-    whole = _whole_recording(profile, steps, rows)
+    counts = np.ones(len(rows), bool) if limited_to is None else limited_to[rows]
+    whole = _whole_recording(profile, steps, rows[counts])
     device = np.where(events.kind[rows] == Kind.KERNEL, events.device_of(rows), NONE)
-    devices = np.unique(device[device != NONE])
-    if len(devices) > 1:
+    devices = np.unique(device[counts & (device != NONE)])
+    if len(devices):
         on_first = (device == NONE) | (device == devices[0])
-        rows, event_ids = rows[on_first], event_ids[on_first]
+        rows, counts, event_ids = rows[on_first], counts[on_first], event_ids[on_first]
+    if len(devices) > 1:
         message = (
             f"One process communicates on {len(devices)} devices and counts as one rank. Its "
             "times are their mean, and its collectives are those of the first."
@@ -237,7 +248,7 @@ def _rank(
     compute = rows_where(_is_compute(profile))
     if len(devices):
         compute = compute[events.device_of(compute) == devices[0]]
-    calls = collective_calls(profile, rows, steps, Intervals.of(events, compute), event_ids)
+    calls = collective_calls(profile, rows, counts, steps, Intervals.of(events, compute), event_ids)
     kept = _first_calls(calls.table) if is_bounded else calls.table
     routes = calls.routes[calls.routes["call"] < len(kept)]
 
@@ -247,6 +258,7 @@ def _rank(
         use[0] = use[1:][steps.of_class].sum(axis=0)
     # Window 0, the whole recording, stands in where there is no step.
     typical = np.flatnonzero(steps.whole) + 1 if len(steps) else np.zeros(1, np.int64)
+    windows = Intervals(start[typical], end[typical])
     return Rank(
         process=process,
         on_device=bool(len(device_work(profile).rows)),
@@ -254,7 +266,7 @@ def _rank(
         totals=use[0].tolist(),
         step_count=len(steps),
         typical=(use[typical].sum(axis=0) // len(typical)).tolist(),
-        blocked_ns=calls.blocked.overlap(Intervals(start[typical], end[typical])) // len(typical),
+        blocked_ns=calls.blocked.overlap(windows) // len(typical),
         step_names=[name[-100:] for name in steps.names[: KEPT_STEPS if is_bounded else None]],
         left_out=np.flatnonzero(~steps.whole[:KEPT_STEPS]).tolist(),
         steps_inferred=steps.inferred,
@@ -265,7 +277,7 @@ def _rank(
         packed_routes=pack(routes[: 8 * KEPT_CALLS] if is_bounded else routes),
         packed_events=pack(calls.events[: len(kept)].astype("<i4")),
         slowest=calls.slowest,
-        activities=_activities(profile, steps, Intervals(start[typical], end[typical])),
+        activities=_activities(profile, steps, windows, calls.blocked),
     )
 
 
@@ -273,10 +285,19 @@ def _limited_to(profile: Profile, steps: Steps, parameters: StepParameters) -> F
     """Of whole steps where there are any, since ranks cut a window at different calls."""
     if (portion := portion_of(profile, parameters)) is None:
         return None
-    if not len(steps):
-        return portion.flags
-    in_steps = events_in_steps(profile, steps, steps.of_class)
-    return in_steps & portion.flags if parameters.within else in_steps
+    events = events_of(profile)
+    if parameters.within is None:
+        if len(steps):
+            return events_in_steps(profile, steps, steps.of_class)
+        ends = events.start + events.duration
+        # Ranks that wait for a late one began the same collective long before it.
+        return portion.flags | (portion.window.time_within(events.start, ends) > 0)
+    flags = portion.flags.copy()
+    if len(steps):
+        flags &= events_in_steps(profile, steps, steps.of_class)
+    rows = rows_where(with_role(profile, *COLLECTIVES))
+    flags[rows] |= flags[calling_events(profile, rows, rows)]
+    return flags
 
 
 @view(

@@ -10,6 +10,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.distributed.channels import channels_of
 from tensorboard_multiprof.analysis.distributed.matching import Matching
 from tensorboard_multiprof.analysis.distributed.roster import Member, Roster
+from tensorboard_multiprof.analysis.structure.steps import StepParameters
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge.collectives import POINT_TO_POINT, group_ranks
 from tensorboard_multiprof.model import NONE
@@ -114,7 +115,7 @@ def _waiting_across(
 
 
 def pipeline_of(
-    roster: Roster, matching: Matching, stages: dict[int, int | None]
+    roster: Roster, matching: Matching, stages: dict[int, int | None], asked: StepParameters
 ) -> Pipeline | None:
     if not stages:
         return None
@@ -141,15 +142,21 @@ def pipeline_of(
     rows += [row(None, [index]) for index, stage in stages.items() if stage is None]
     job = row(None, list(stages))
     of_steps = all(members[index].data.step_count for index in stages)
+    is_inferred = not any(
+        kind.parallelism == "pipeline" and not kind.is_inferred
+        for index in stages
+        for kind in members[index].data.kinds
+    )
+    if is_inferred and (asked.within or (asked.has_window and not of_steps)):
+        # A part of a step may begin in the backward pass, whose chain runs the other way.
+        for each in rows:
+            each.stage = None
+    whole = "a step" if of_steps else "the window" if asked.has_window else "the recording"
     recorded = "On the ranks recorded, the" if roster.is_partial else "The"
     return Pipeline(
         message=f"{recorded} pipeline's bubble is {format_duration(job.bubble_ns)}, "
-        f"{format_share(job.bubble_share)} of {'a step' if of_steps else 'the recording'}.",
-        is_inferred=not any(
-            kind.parallelism == "pipeline" and not kind.is_inferred
-            for index in stages
-            for kind in members[index].data.kinds
-        ),
+        f"{format_share(job.bubble_share)} of {whole}.",
+        is_inferred=is_inferred,
         of_steps=of_steps,
         bubble_ns=job.bubble_ns,
         bubble_share=job.bubble_share,

@@ -46,14 +46,20 @@ def pipeline_group(profile: Profile) -> ProcessGroup | None:
     return None if "context" in groups else groups.get("pipeline")
 
 
-def _callers(profile: Profile, rows: Indices, owner: Indices) -> Indices:
-    """For each collective, the name of the innermost range around its call that tells something."""
+def calling_events(profile: Profile, rows: Indices, owner: Indices) -> Indices:
+    """For each collective, the call that handed it to another thread, or else its owner."""
     events, owner = events_of(profile), owner.copy()
     on_host, handed_over = host_collectives(
         profile, events.processes()[0], int(events.start.max()) + 1
     )
-    chosen = np.isin(on_host, rows)
+    chosen = np.isin(on_host, rows) & (handed_over != NONE)
     owner[np.searchsorted(rows, on_host[chosen])] = handed_over[chosen]
+    return owner
+
+
+def _callers(profile: Profile, rows: Indices, owner: Indices) -> Indices:
+    """For each collective, the name of the innermost range around its call that tells something."""
+    events, owner = events_of(profile), calling_events(profile, rows, owner)
     telling = with_role(profile, Role.PARALLEL_CALLER, Role.MESH_CALLER)
     return take(events.name, nearest(call_tree(profile).parent, owner, telling))
 

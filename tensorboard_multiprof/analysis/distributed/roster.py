@@ -148,7 +148,7 @@ def roster_of(parts: Sequence[Part[RankSummary]]) -> Roster:
         message = "Ranks that have files of their own are read from those, and not from"
         warn("merged-file", f"{message} {short_list(merged)}.")
     if silent := [_worker(info) for info, summary in read if not summary.ranks]:
-        warn("rank-silent", f"Left out, with no communication recorded: {short_list(silent)}.")
+        warn("rank-silent", f"Left out, with no communication to count: {short_list(silent)}.")
 
     members, dropped = _without_duplicates(members, {part.info.id for part in parts if part.chosen})
     if dropped:

@@ -100,6 +100,9 @@ def test_the_recorded_pipeline_has_its_planted_bubble_and_slow_stage():
     assert (result["straggler"], found["is_inferred"]) == (1, True)
     waited = result["straggler_evidence"]["wait_ns"] / 1e9
     assert waited == pytest.approx(planted[0] - planted[1], rel=0.1)
+    extra = {row["name"]: row["extra_ns"] for row in result["straggler_evidence"]["meanwhile"]}
+    assert set(extra) == {"host", "Pause", "PauseBackward"}
+    assert extra["host"] / 1e9 == pytest.approx(planted[0] - planted[1], rel=0.1)
 
 
 def test_stages_are_numbered_in_the_order_of_the_activations(tmp_path):

@@ -1,3 +1,4 @@
+import { extentName } from "../../api/stepMark";
 import type { Distributed, MeanStep } from "../../api/types";
 import { useView } from "../../api/useView";
 import { StatTile, Tiles } from "../../components/Card";
@@ -15,7 +16,7 @@ import { StragglerCard } from "./StragglerCard";
 import "./distributed.css";
 
 function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
-  const whole = typical.of_steps ? "step" : "recording";
+  const whole = typical.of_steps ? "step" : extentName("recording");
   const size = job.world_size && `of ${formatCount(job.world_size)}`;
   const [slowest] = job.slowest;
   return (
@@ -28,7 +29,7 @@ function Figures({ job, typical }: { job: Distributed; typical: MeanStep }) {
         help="Those whose communication was recorded."
       />
       <StatTile
-        label={`Mean ${whole}`}
+        label={typical.of_steps ? "Mean step" : "Mean duration"}
         value={typical.duration_ns}
         kind="time"
         note="over all these ranks"

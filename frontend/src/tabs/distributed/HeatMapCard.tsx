@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { isLimited } from "../../api/stepMark";
 import type { Distributed, HeatMap, RankRow } from "../../api/types";
 import { Card } from "../../components/Card";
 import { Segmented } from "../../components/Segmented";
@@ -124,6 +125,7 @@ function Grid({ job, map }: { job: Distributed; map: HeatMap }) {
 
 export function HeatMapCard({ job }: { job: Distributed }) {
   if (job.heat_map) return <Grid job={job} map={job.heat_map} />;
+  if (isLimited()) return null;
   return (
     <Card title="Ranks by step">
       <p class="muted">

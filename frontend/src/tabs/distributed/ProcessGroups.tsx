@@ -73,7 +73,7 @@ export function PipelineCard({ pipeline }: { pipeline: Pipeline }) {
   const columns: Column<StageRow>[] = [
     { key: "stage", label: "Stage", kind: "count" },
     { key: "ranks", label: "Ranks", kind: "text" },
-    { key: "step_ns", label: of_steps ? "Mean step" : "Recording", kind: "time" },
+    { key: "step_ns", label: of_steps ? "Mean step" : "Duration", kind: "time" },
     {
       key: "bubble_ns",
       label: "Bubble",
