@@ -43,10 +43,7 @@ def input_bound(timeline: Timeline, *, min_share: float = 0.05) -> Finding | Non
     where = ", in the job's own process" if job.has(Role.DATA_LOADER) else ""
     where = ", waiting for workers that do not keep up" if has_workers else where
     calls = counted(loading.batches or 0, "call")
-    evidence = [
-        f"Over the {'chosen part' if timeline.parameters.is_limited else 'whole recording'}, "
-        f"the loader takes {format_duration(total)} in {calls}{where}."
-    ]
+    evidence = [f"In all, the loader takes {format_duration(total)} in {calls}{where}."]
     change = advice.for_loading(job, has_workers=has_workers, has_device=bool(timeline.devices))
     outside = loading.outside_operators_ns or 0
     row = costliest(loading)
