@@ -57,6 +57,10 @@ def format_share(share: float) -> str:
     return f"{(min(percent, 99.9) if is_nearly_all else percent) * (1 + 1e-12):.{digits}f}%"
 
 
+def indefinite(noun: str) -> str:
+    return f"{'an' if noun.startswith(tuple('aeiou')) else 'a'} {noun}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -38,6 +38,8 @@ class Role(Enum):
     USER_PREFILL = r"(?i)^(?!.*::).*(?<![a-z])prefill(?![a-z])"
     USER_DECODE = r"(?i)^(?!.*::).*(?<![a-z])decode(?![a-z])"
     EMBEDDING = r"^aten::embedding$"
+    SEQUENCE_WORK = r"(?i)attention|attn|softmax|^aten::(lstm|gru|rnn|multinomial|argmax)"
+    """Models of text attend, recur or choose a token. A recommender also has embeddings."""
 
     LOADER = (
         r"^enumerate\(Data(Loader|Pipe)\)#"

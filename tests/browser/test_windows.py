@@ -77,6 +77,9 @@ def test_classes_are_listed_plotted_and_chosen(dashboard):
     page.role("radio", "Batch size").click()
     expect(page.role("img", "Step time against batch size")).to_be_visible()
 
+    expect(page.role("button", "Steps: Automatic")).to_be_visible()
+    page.pick("Steps", "all")
+    expect(page.frame.get_by_role("heading", level=1)).to_contain_text("Steps differ by class")
     page.pick("Steps", "prefill")
     expect(page.frame.get_by_role("heading", level=1)).to_contain_text("A prefill step takes")
     expect(rows).to_have_count(2)

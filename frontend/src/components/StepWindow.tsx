@@ -121,14 +121,20 @@ export function useStepClasses(side: string | undefined): string[] | undefined {
   return stale ? undefined : data?.classes;
 }
 
+const NO_CLASS: Record<string, { label: string; note: string }> = {
+  "": { label: "Automatic", note: "Means of the main class" },
+  all: { label: "All", note: "Means of every step" },
+};
+
 export function ClassPicker({ side }: { side: string | undefined }) {
   const [classes, chosen] = [useStepClasses(side) ?? [], settingsOf(side).step_class];
-  const names = new Set([...(classes.length > 1 ? classes : []), ...(chosen ? [chosen] : [])]);
+  const offered = classes.length > 1 ? [...classes, "all"] : [];
+  const names = new Set([...offered, ...(chosen ? [chosen] : [])]);
   if (!names.size) return null;
   return (
     <Picker
       label="Steps"
-      options={["", ...names].map((value) => ({ value, label: value || "All" }))}
+      options={["", ...names].map((value) => ({ value, label: value, ...NO_CLASS[value] }))}
       value={chosen ?? ""}
       onChange={(step_class) => setSettings(side, { step_class })}
     />

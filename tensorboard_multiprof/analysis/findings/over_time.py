@@ -145,6 +145,13 @@ def _like_steps(timeline: Timeline) -> tuple[list[str], Groups, Int64s]:
     return steps.names, Groups(intern(kinds)[0]), np.array(sizes, np.int64)
 
 
+def _are_comparable(timeline: Timeline, min_steps: int) -> bool:
+    """The calls of an operator differ by their inputs' sizes, and not by anything gone wrong."""
+    steps = timeline.steps
+    of_operator = steps.is_range and any(map(Role.TENSOR_OPERATOR.matches, steps.names))
+    return timeline.count >= min_steps and not of_operator
+
+
 def _ordinary(duration: Times) -> Flags:
     """All steps or, if several take over twice as long as all the rest, that rest."""
     ordered = np.sort(duration)
@@ -187,7 +194,7 @@ def outlier_step(
     min_steps: int = 4,
 ) -> Finding | None:
     windows = timeline.windows
-    if timeline.count < min_steps or slowing_steps(timeline):
+    if not _are_comparable(timeline, min_steps) or slowing_steps(timeline):
         return None
     names, kinds, sizes = _like_steps(timeline)
     duration = windows.end - windows.start
@@ -260,7 +267,7 @@ def slowing_steps(
     timeline: Timeline, *, min_ratio: float = 1.5, min_z: float = 1.9, min_steps: int = 4
 ) -> Finding | None:
     windows, events = timeline.windows, timeline.events
-    if timeline.count < min_steps:
+    if not _are_comparable(timeline, min_steps):
         return None
     names, kinds, sizes = _like_steps(timeline)
     like = np.flatnonzero(kinds.index == kinds.counts.argmax())

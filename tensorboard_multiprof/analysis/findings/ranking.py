@@ -43,18 +43,25 @@ class Findings(Result, kw_only=True):
     span: str = "the recording"
     """What a finding whose basis is `trace` was judged over."""
     steps_inferred: bool = False
+    step_class: str | None = None
+    """The class of the steps that were judged. None for all steps."""
 
 
-def headline(rows: list[Finding], span: str = "the recording", inferred: bool = False) -> str:
+def headline(result: Findings) -> str:
+    rows, span = result.rows, result.span
+    where = f" in the {result.step_class} steps" if result.step_class else ""
     if not rows:
-        return "Nothing stands out: no rule found a cost above its threshold."
+        return f"Nothing stands out{where}: no rule found a cost above its threshold."
     saving = "expected" if any(row.prediction for row in rows) else "possible"
     order = f", the largest {saving} saving first" * (len(rows) > 1)
-    text = f"{counted(len(rows), 'finding')}{order}."
+    text = f"{counted(len(rows), 'finding')}{where}{order}."
     if any(row.basis == "trace" for row in rows):
-        text += f" There are no steps, so times are for all of {span}"
-        text += "." if span == WINDOW else ", which may include start-up."
-    elif inferred:
+        if span == WINDOW:
+            text += " No step lies wholly in the window, so times are for all of it."
+        else:
+            text += f" There are no steps, so times are for all of {span}"
+            text += ", which may include start-up."
+    elif result.steps_inferred:
         text += " Nothing marks steps, so they are inferred from what repeats."
     return text
 
@@ -78,6 +85,7 @@ def own_findings(profile: Profile, parameters: StepParameters) -> Findings:
         timeline = Timeline(profile, profile.events, parameters)
         result.duration_ns = round(timeline.duration)
         result.span, result.steps_inferred = timeline.span_name, timeline.steps.inferred
+        result.step_class = timeline.steps.step_class
         if timeline.duration:
             result.rows = _on_timeline(timeline)
             result.warnings = [*result.warnings, *caveats(timeline)]
@@ -87,7 +95,7 @@ def own_findings(profile: Profile, parameters: StepParameters) -> Findings:
     if tables.kernels and not (timeline and timeline.devices):
         result.rows += summaries.kernel_table(profile)
     result.rows = ranked(result.rows + summaries.dominant_function(profile))
-    result.headline = headline(result.rows, result.span, result.steps_inferred)
+    result.headline = headline(result)
     if timeline is None and not result.rows:
         result.headline += " Tables hold no timeline, so waiting and idle time were not judged."
     return result

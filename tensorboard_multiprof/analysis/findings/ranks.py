@@ -88,7 +88,7 @@ def _predict(result: Findings, parts: list[Part[PredictedFindings]]) -> None:
         replayer = Replayer(Job(parts))
         result.rows, result.together = add_predictions(replayer, result.rows)
         result.assumptions = replayer.job.assumptions()
-        result.headline = headline(result.rows, result.span, result.steps_inferred)
+        result.headline = headline(result)
 
 
 def _waiting_among(parts: Sequence[Part[Any]]) -> Waiting:
@@ -198,7 +198,7 @@ def findings(parts: list[Part[PredictedFindings]], parameters: StepParameters) -
             _explain_exposed(row, waiting, chosen.info.id, is_late)
     if found := _findings(waiting, own, alone):
         result.rows = ranked([*found, *result.rows])
-        result.headline = headline(result.rows, result.span, result.steps_inferred)
+        result.headline = headline(result)
     if found or len(parts) > 1:
         _predict(result, parts)
     return result

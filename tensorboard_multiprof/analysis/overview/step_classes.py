@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 
@@ -96,10 +98,10 @@ def in_words(rows: list[ClassRow]) -> str:
     )
 
 
-def _headline(rows: list[ClassRow]) -> str:
+def _headline(rows: list[ClassRow], steps: Steps) -> str:
     def about(row: ClassRow) -> str:
         rate = row.tokens_per_second
-        name = "step" if row.name == "step" else f"{row.name} step"
+        name = replace(steps, step_class=None if row.name == "step" else row.name).noun
         speed = f", at {format_number(rate)} tokens a second" if rate else ""
         return f"The median {name} takes {format_duration(row.median_ns)}{speed}."
 
@@ -126,4 +128,5 @@ def step_classes(profile: Profile, parameters: StepParameters) -> StepClasses:
             mix.append(
                 FamilyShare(step_class=name, family=family.name, time_ns=time, share=family.share)
             )
-    return StepClasses(headline=_headline(rows), rows=rows, kernel_mix=mix, warnings=steps.warnings)
+    headline = _headline(rows, steps)
+    return StepClasses(headline=headline, rows=rows, kernel_mix=mix, warnings=steps.warnings)

@@ -33,7 +33,7 @@ from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import DeviceUse, device_use
 from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.steps import Flaw, StepParameters, Steps
-from tensorboard_multiprof.common.units import clip, counted, format_duration, format_share
+from tensorboard_multiprof.common.units import counted, format_duration, format_share, indefinite
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.model import Facts, Graph, Profile, Summaries
 
@@ -158,12 +158,7 @@ def _where_time_goes(typical: Typical, device: DeviceUse | None, steps: Steps) -
 
 
 def _step_name(steps: Steps) -> str:
-    if steps.is_range:
-        return f"A call of {clip(steps.mark or '')}" + f" in a {steps.step_class} step" * bool(
-            steps.step_class
-        )
-    words = " ".join(filter(None, ["inferred" * steps.inferred, steps.step_class, "step"]))
-    return f"{'An' if words[0] in 'aeiou' else 'A'} {words}"
+    return "A" + indefinite("inferred " * steps.inferred + steps.noun)[1:]
 
 
 def _timeline_headline(typical: Typical, device: DeviceUse | None, steps: Steps) -> str:

@@ -18,7 +18,7 @@ from tensorboard_multiprof.analysis.prediction.replaying import Kinds
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
 from tensorboard_multiprof.analysis.structure.steps import StepParameters
-from tensorboard_multiprof.common.units import format_duration, format_share
+from tensorboard_multiprof.common.units import format_duration, format_share, indefinite
 from tensorboard_multiprof.model import Profile
 
 _WORDS: dict[PathKind, str] = {
@@ -144,7 +144,7 @@ def critical_path(
         for words, share in sorted(shares.items(), key=lambda item: -item[1])
         if share >= _NAMED_SHARE
     ]
-    subject = "A step" if job.own.steps else job.own.span.capitalize()
+    subject = "A" + indefinite(job.own.noun)[1:] if job.own.steps else job.own.span.capitalize()
     result.headline = f"{subject} takes {format_duration(result.step_ns or 0)}"
     result.headline += f", and waits on {', '.join(named)}." if named else "."
     return result

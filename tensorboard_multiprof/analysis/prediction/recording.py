@@ -43,6 +43,8 @@ class Recording(msgspec.Struct, kw_only=True):
     steps: list[str]
     whole: list[int]
     """Positions in `steps`. Without steps, the span counts as step 0."""
+    noun: str
+    """What a step is called."""
     span: str
     processes: list[str]
     ranks: RankSummary | None
@@ -100,6 +102,7 @@ def recording_of(
         host_ns=whole_marks(steps, windows).length,
         steps=steps.names,
         whole=np.flatnonzero(steps.whole).tolist() or [0],
+        noun=steps.noun,
         span=span_name(profile, steps),
         processes=events_of(profile).processes()[1],
         ranks=ranks,

@@ -168,7 +168,7 @@ def whatif(parts: list[Part[Replayable]], parameters: WhatIfParameters) -> WhatI
             raise UsageError(f"the change {clip(change.text, 200)!r} matches nothing in {where}")
     measured, after = round(job.measured), replayer.replay(changes)
     kinds = after.kinds()
-    subject = "The step" if job.own.steps else job.own.span.capitalize()
+    subject = f"The {job.own.noun}" if job.own.steps else job.own.span.capitalize()
     result = WhatIf(
         warnings=[*own.warnings, *job.warnings],
         headline=f"{subject}: {outcome(job.measured, after.step_ns, kinds.largest)}.",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,12 @@ from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_mar
 from tensorboard_multiprof.analysis.structure.step_classes import OTHER
 from tensorboard_multiprof.analysis.structure.step_marks import of_ranges
 from tensorboard_multiprof.analysis.structure.step_parameters import ALL_CLASSES, StepParameters
-from tensorboard_multiprof.analysis.structure.steps import Steps, find_steps, steps_of
+from tensorboard_multiprof.analysis.structure.steps import (
+    Steps,
+    end_of_backlog,
+    find_steps,
+    steps_of,
+)
 from tensorboard_multiprof.analysis.structure.window import (
     calls_of_range,
     time_window,
@@ -101,6 +105,10 @@ def _calls_as_steps(profile: Profile, steps: Steps, name: str, calls: Indices) -
     np.maximum.at(done, np.searchsorted(host.start, launched, "right"), events.ends(work.rows))
     backlog = np.minimum(np.maximum.accumulate(done)[:-1], first)
     backlog[np.bincount(call[call != NONE], minlength=len(host)) == 0] = 0
+    if len(launching := call[call != NONE]):
+        # Work from before the recording has no launch to tell that it is earlier.
+        at = launching.min()
+        backlog[at] = max(backlog[at], min(end_of_backlog(profile, call == at), first[at]))
     around = steps.at_host_time(host.start).tolist()
     return Steps(
         mark=name,
@@ -123,10 +131,13 @@ def _within(profile: Profile, steps: Steps, name: str, window: Intervals) -> Ste
     """The steps inside the range's calls or, if those are parts of steps, the calls themselves."""
     events = events_of(profile)
     calls = calls_of_range(events, name, window)
-    length = steps.host_end - steps.host_start
+    length = np.maximum(steps.host_end - steps.host_start, 1)
     # A step's mark may reach a little beyond the range that the user put around its work.
     inside = Intervals.of(events, calls).time_within(steps.host_start, steps.host_end)
-    if (is_inside := inside >= 0.99 * np.maximum(length, 1)).any():
+    is_inside = inside >= 0.99 * length
+    # A range that all but fills each step must not keep only those that it happens to fill.
+    fills_some = is_inside.sum() < len(calls) and (~is_inside & (inside > 0.01 * length)).any()
+    if is_inside.any() and not fills_some:
         return steps[is_inside]
     message = f"Each call of {clip(name)} counts as a step."
     return _with_notice(_calls_as_steps(profile, steps, name, calls), message)
@@ -140,7 +151,8 @@ def main_class(steps: Steps) -> str | None:
     if "train" in names:
         # Validation inside a training step is one of that step's costs.
         return None if "mixed" in names else "train"
-    return Counter(each for each in steps.classes if each != OTHER).most_common(1)[0][0]
+    # A server that waits for requests takes more idle steps than any others.
+    return max(names, key=lambda name: (name not in (OTHER, "idle"), steps.classes.count(name)))
 
 
 def _with_main_class(steps: Steps) -> Steps:

@@ -76,16 +76,25 @@ def _lookup_shapes(shapes: str | None) -> tuple[list[int], list[int]] | None:
 
 
 def _from_shapes(profile: Profile, marks: Intervals) -> Batches:
-    """Tokens are what is looked up in the largest embedding. The others hold positions or types."""
+    """Tokens are what is looked up in one embedding. The others hold positions or types."""
     events, rows = events_of(profile), rows_where(with_role(profile, Role.EMBEDDING))
-    lookups: dict[int, dict[int, Batch]] = defaultdict(dict)
+    if len(rows) and not with_role(profile, Role.SEQUENCE_WORK).any():
+        rows = rows[:0]
+    lookups: dict[tuple[int, int], dict[int, Batch]] = defaultdict(dict)
     for details in np.unique(events.details[rows]).tolist():
         if shapes := _lookup_shapes(events.detail_table[details].shapes):
-            table, (sequences, length) = shapes
+            (entries, width), (sequences, length) = shapes
             step_class = "decode" if length == 1 else "prefill"
-            lookups[math.prod(table)][details] = Batch(step_class, sequences, sequences * length)
-    largest = lookups[max(lookups, default=0)]
-    passes = [largest.get(details) for details in events.details[rows].tolist()]
+            lookups[entries, width][details] = Batch(step_class, sequences, sequences * length)
+    widest = max(lookups, key=math.prod, default=(0, 0))[1]
+
+    def rank(table: tuple[int, int]) -> tuple[bool, int, int]:
+        # A small vocabulary has fewer entries than the positions, which a whole batch shares.
+        sequences = max(batch.requests or 0 for batch in lookups[table].values())
+        return table[1] == widest, sequences, table[0]
+
+    of_tokens = lookups[max(lookups, key=rank, default=(0, 0))]
+    passes = [of_tokens.get(details) for details in events.details[rows].tolist()]
     return _per_step(marks, events.start[rows], passes)
 
 

@@ -23,7 +23,7 @@ from tensorboard_multiprof.analysis.structure.step_marks import Marks, chosen_ma
 from tensorboard_multiprof.analysis.structure.step_parameters import (
     StepParameters as StepParameters,
 )
-from tensorboard_multiprof.common.units import counted, format_duration
+from tensorboard_multiprof.common.units import clip, counted, format_duration, indefinite
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     NONE,
@@ -115,6 +115,16 @@ class Steps:
         return list(dict.fromkeys(filter(None, self.classes)))
 
     @property
+    def noun(self) -> str:
+        """What one of those that count is called, such as `decode step` or `call of forward`."""
+        step = f"{self.step_class} step" if self.step_class else "step"
+        if not self.is_range:
+            return step
+        return f"call of {clip(self.mark or '')}" + f" in {indefinite(step)}" * bool(
+            self.step_class
+        )
+
+    @property
     def of_class(self) -> Flags:
         return np.array([self.step_class in (None, each) for each in self.classes], bool)
 
@@ -142,7 +152,7 @@ def host_work(profile: Profile, steps: Steps, *kinds: Kind) -> Flags:
     return working
 
 
-def _end_of_backlog(profile: Profile, own: Flags) -> int:
+def end_of_backlog(profile: Profile, own: Flags) -> int:
     """When the device has done what it was given before the flagged device work."""
     events, work = events_of(profile), device_work(profile)
     rows, launch = work.rows[own], work.launch[own]
@@ -168,9 +178,9 @@ def _windows(profile: Profile, marks: Intervals, lost: Flags) -> Intervals:
     np.maximum.at(end, step[step != NONE], events.ends(work.rows[step != NONE]))
     # A step that lost its last kernels would leave their time to the next.
     for at in np.flatnonzero(lost[:-1] & ~lost[1:]).tolist():
-        end[at] = max(end[at], _end_of_backlog(profile, step == at + 1))
+        end[at] = max(end[at], end_of_backlog(profile, step == at + 1))
     end = np.maximum.accumulate(end)
-    earliest = np.append(_end_of_backlog(profile, step == 0), end[:-1])
+    earliest = np.append(end_of_backlog(profile, step == 0), end[:-1])
     return Intervals(np.maximum(marks.start, earliest), end)
 
 

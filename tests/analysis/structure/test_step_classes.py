@@ -48,6 +48,49 @@ def test_generate_without_shapes_has_classes_but_no_tokens(tmp_path):
     assert classes(path) == {"prefill": (2, None), "decode": (8, None)}
 
 
+def lookups(path, *tables, then="aten::softmax"):
+    """Each step looks the indices of each (table, indices) up."""
+
+    def one_step(_):
+        calls = [
+            operator("aten::embedding", 100 * at, 100 * at + 90, shapes=list(shapes))
+            for at, shapes in enumerate(tables)
+        ]
+        return [*calls, operator(then, 1000, 2000)]
+
+    return write_trace(path, repeat(one_step))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [([256, 64], [1, 32]), ([32, 8], [32, 32]), ([2, 64], [8, 32])],
+    ids=["positions", "relative positions", "types"],
+)
+def test_a_small_vocabulary_still_gives_the_tokens(tmp_path, other):
+    path = lookups(tmp_path / "a.json", other, ([65, 64], [8, 32]))
+    assert classes(path) == {"step": (3, 3 * 8 * 32)}
+
+
+def test_a_recommenders_lookups_are_no_decode(tmp_path):
+    table = ([5000, 16], [256, 1])
+    assert classes(lookups(tmp_path / "a.json", table)) == {"decode": (3, 3 * 256)}
+    assert classes(lookups(tmp_path / "b.json", table, then="aten::sigmoid")) == {"step": (3, None)}
+
+
+def test_a_server_that_mostly_idles_is_judged_by_its_work(tmp_path):
+    names = [DECODE] * 2 + ["step[IDLE bs=0]"] * 5
+    events = [
+        each
+        for at, name in enumerate(names)
+        for each in (
+            event("user_annotation", name, at * 100, at * 100 + 100),
+            operator("aten::mm", at * 100 + 1, at * 100 + 99),
+        )
+    ]
+    typical = result_of("overview", write_trace(tmp_path / "a.json", events))["typical"]
+    assert typical["step_class"] == "decode"
+
+
 def test_a_trainer_is_judged_by_its_training_steps():
     path = RECORDED / "torch213-gpt2-validation"
     assert classes(path) == {"train": (5, 5 * 4 * 32), "validation": (2, 2 * 8 * 32)}
@@ -130,6 +173,9 @@ def test_the_headline_findings_and_predictions_are_of_one_class(tmp_path):
     findings = result_of("findings", path)
     assert "launch-bound" in [row["rule"] for row in findings["rows"]]
     assert "step-class" in [warning["code"] for warning in findings["warnings"]]
+    assert " in the decode steps" in findings["headline"]
+    assert result_of("whatif", path)["headline"].startswith("The decode step takes 5 ms")
+    assert result_of("critical-path", path)["headline"].startswith("A decode step takes 5 ms")
     of_prefill = result_of("findings", path, "--step-class=prefill")
     assert of_prefill["duration_ns"] == 60_000 * US
     assert "launch-bound" not in [row["rule"] for row in of_prefill["rows"]]

@@ -137,6 +137,28 @@ def test_within_holds_the_calls_of_a_range_and_what_they_launch(trace):
     assert result_of("memory", trace, "--within=forward")["devices"][0]["peak_bytes"] == 100
 
 
+@pytest.mark.parametrize("view", ["overview", "steps", "whatif", "critical-path"])
+def test_a_call_is_not_passed_off_as_the_jobs_step(trace, view):
+    assert " call of forward " in result_of(view, trace, "--within=forward")["headline"]
+
+
+def test_the_first_call_begins_after_work_from_before_the_recording(tmp_path):
+    events = [kernel("earlier", 10**6, 0, 90_000)]
+    for at in range(5):
+        events.append(event("user_annotation", "layer", at * 100, at * 100 + 90))
+        start = 90_000 + at * 10_000
+        events += work("sgemm", start, start + 10_000, launched=(at * 100 + 10, at * 100 + 20))
+    steps = result_of("overview", write_trace(tmp_path / "a.json", events), "--within=layer")
+    assert [each["duration_ns"] for each in steps["steps"]] == [10_000 * US] * 5
+
+
+@pytest.mark.parametrize(("name", "is_found"), [("forward", True), ("aten::mm", False)])
+def test_an_operators_larger_call_is_no_outlier(tmp_path, name, is_found):
+    events = [operator(name, at * STEP, at * STEP + (9000 if at == 3 else 1000)) for at in range(8)]
+    rows = result_of("findings", write_trace(tmp_path / "a.json", events), "--within", name)["rows"]
+    assert ("outlier-step" in [row["rule"] for row in rows]) == is_found
+
+
 def test_within_a_backward_pass_holds_what_autograds_thread_launches(trace):
     assert times(trace, "kernels", "--within=backward") == {"dgrad": 4 * 4000}
     # Until 5 ms the device is still at the forward pass.
@@ -155,6 +177,15 @@ def test_within_leaves_out_what_other_threads_do_meanwhile(tmp_path):
     path = write_trace(tmp_path / "a.json", events)
     assert times(path, "kernels", "--within=request") == {"own": 10}
     assert times(path, "operators", "--within=request", column="host_total_ns") == {"request": 100}
+
+
+def test_a_range_that_fills_only_some_steps_loses_no_call(tmp_path):
+    events = []
+    for at, length in enumerate([9000, 9990, 9000]):
+        start = at * STEP
+        events += [step(at, start, start + STEP), operator("train", start + 1, start + 1 + length)]
+    result = result_of("overview", write_trace(tmp_path / "a.json", events), "--within=train")
+    assert [each["duration_ns"] // US for each in result["steps"]] == [9000, 9990, 9000]
 
 
 def test_steps_inside_a_range_stay_steps(tmp_path):
