@@ -1176,6 +1176,7 @@ export interface Findings {
   duration_ns: number | null;
   span: string;
   steps_inferred: boolean;
+  step_class: string | null;
 }
 /**
  * In its texts, backticks mark code.
@@ -2149,6 +2150,7 @@ export interface ProfileFindings {
   duration_ns: number | null;
   span: string;
   steps_inferred: boolean;
+  step_class: string | null;
   ranks: RankSummary | null;
 }
 /**
