@@ -53,7 +53,12 @@ def _lost_lead(timeline: Timeline, gaps: DeviceGaps) -> tuple[Indices, Times, in
 
     # Waiting for the host's own pageable copy is counted by `pageable_copies`.
     copying = Intervals.of(events, is_pageable(timeline.events))
-    blocked = (gaps.busy - copying).time_within(start, end)
+    # Steps of another class may lie between those that count, and their waits are their own.
+    windows = timeline.windows
+    left_out = Intervals.covering(windows.end[:-1], windows.start[1:])
+    if timeline.steps.step_class or timeline.steps.is_range:
+        left_out |= Intervals.between(0, windows.start[0])
+    blocked = (gaps.busy - copying - left_out).time_within(start, end)
     workers = Intervals.of(events, with_role(timeline.profile, Role.LOADER_WITH_WORKERS))
     idle = (gaps.waits - workers).time_within(end, np.append(end[1:], np.iinfo(np.int64).max // 2))
     balance = np.cumsum(blocked - idle)

@@ -184,6 +184,13 @@ def test_the_headline_findings_and_predictions_are_of_one_class(tmp_path):
         assert result["predicted_ns"] == pytest.approx(expected * US, rel=0.005)
 
 
+def test_a_prefills_wait_for_the_device_is_not_charged_to_decode(tmp_path):
+    rows = result_of("findings", server(tmp_path / "a.json"))["rows"]
+    (found,) = (row for row in rows if row["rule"] == "blocking-sync")
+    # The last decode's wait holds nothing up, so 19 of the 20 count.
+    assert found["evidence"][0] == "`cudaDeviceSynchronize` waits there for 2.37 ms per step."
+
+
 def test_tables_hold_every_class_unless_one_is_chosen(tmp_path):
     path = server(tmp_path / "a.json")
     rows = result_of("kernels", path)["rows"]
