@@ -6,7 +6,7 @@ import argparse
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.cli import options, output_file
 from tensorboard_multiprof.cli.base import Command

@@ -4,7 +4,7 @@ from itertools import count
 from pathlib import Path
 
 from tensorboard_multiprof.analysis.findings.ranking import own_findings
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.support.traces import event, kernel, launch, operator, profile_of, step
 
 SAMPLES = Path(__file__).parents[2] / "sample_logs"

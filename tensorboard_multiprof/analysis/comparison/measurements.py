@@ -15,7 +15,8 @@ from tensorboard_multiprof.analysis.structure.portion import (
     events_in_steps,
     portion_of,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import STEP_MARKS
 from tensorboard_multiprof.model import Kind, Profile

@@ -25,7 +25,8 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     parents_among,
     self_times,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.common.units import counted, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.recording_hints import TORCH_STACKS
 from tensorboard_multiprof.knowledge.roles import Role

@@ -24,7 +24,7 @@ from tensorboard_multiprof.analysis.distributed.roster import Member, Roster, ro
 from tensorboard_multiprof.analysis.distributed.straggler import Straggler
 from tensorboard_multiprof.analysis.distributed.summary import RankSummary
 from tensorboard_multiprof.analysis.distributed.waiting import Waiting, waiting_in
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.model import NONE
 

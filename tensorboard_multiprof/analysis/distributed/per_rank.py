@@ -38,11 +38,8 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times, self_times
 from tensorboard_multiprof.analysis.structure.portion import events_in_steps, portion_of
-from tensorboard_multiprof.analysis.structure.steps import (
-    StepParameters,
-    Steps,
-    host_work,
-)
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES, Role
 from tensorboard_multiprof.model import (

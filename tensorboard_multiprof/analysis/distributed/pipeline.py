@@ -10,7 +10,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.distributed.channels import channels_of
 from tensorboard_multiprof.analysis.distributed.matching import Matching
 from tensorboard_multiprof.analysis.distributed.roster import Member, Roster
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge.collectives import POINT_TO_POINT, group_ranks
 from tensorboard_multiprof.model import NONE

@@ -22,7 +22,7 @@ from tensorboard_multiprof.analysis.findings.headline_cost import headline_cost
 from tensorboard_multiprof.analysis.findings.timeline import RULES, Timeline
 from tensorboard_multiprof.analysis.structure.breakdown import WINDOW, is_counted
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.model import Profile
 

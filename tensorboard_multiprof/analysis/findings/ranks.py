@@ -22,7 +22,7 @@ from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.recording import Recording, for_changes
 from tensorboard_multiprof.analysis.prediction.replaying import Replayer
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import Notice, Profile, ProfileInfo, derived

@@ -26,7 +26,8 @@ from tensorboard_multiprof.analysis.structure.device_gaps import DeviceGaps
 from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.frames import stack_of
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.common.units import format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times

@@ -27,7 +27,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     nearest,
 )
 from tensorboard_multiprof.analysis.structure.portion import portion_of
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge import recording_hints
 from tensorboard_multiprof.knowledge.roles import Role

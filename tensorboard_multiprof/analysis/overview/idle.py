@@ -28,11 +28,8 @@ from tensorboard_multiprof.analysis.structure.device_gaps import (
 )
 from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.nesting import by_track, call_tree
-from tensorboard_multiprof.analysis.structure.steps import (
-    StepParameters,
-    Steps,
-    host_work,
-)
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge.frames import parse_frame
 from tensorboard_multiprof.knowledge.roles import Role

@@ -20,7 +20,8 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_of_calls,
     phase_timeline,
 )
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.model import NONE, Events, Indices, Notice, Profile, Times
 
 

@@ -32,7 +32,8 @@ from tensorboard_multiprof.analysis.structure.breakdown import Step, Typical, is
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import DeviceUse, device_use
 from tensorboard_multiprof.analysis.structure.portion import portion_of
-from tensorboard_multiprof.analysis.structure.steps import Flaw, StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Flaw, Steps
 from tensorboard_multiprof.common.units import counted, format_duration, format_share, indefinite
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.model import Facts, Graph, Profile, Summaries

@@ -17,7 +17,7 @@ from tensorboard_multiprof.analysis.prediction.recording import Replayable, reco
 from tensorboard_multiprof.analysis.prediction.replaying import Kinds
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import format_duration, format_share, indefinite
 from tensorboard_multiprof.model import Profile
 

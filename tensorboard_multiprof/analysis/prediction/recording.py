@@ -28,7 +28,7 @@ from tensorboard_multiprof.analysis.structure.breakdown import (
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, Work
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES
 from tensorboard_multiprof.model import NONE, Notice, Profile
 

@@ -16,7 +16,7 @@ from tensorboard_multiprof.analysis.prediction.changes import (
 from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.recording import Replayable, for_changes
 from tensorboard_multiprof.analysis.prediction.replaying import Kinds, Replayer
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import clip, format_duration, format_share
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Profile

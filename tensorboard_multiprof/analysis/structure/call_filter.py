@@ -18,7 +18,8 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     phase_timeline,
 )
 from tensorboard_multiprof.analysis.structure.portion import Portion, portion_of
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, Steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Flags, Profile
 

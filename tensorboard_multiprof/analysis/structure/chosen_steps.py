@@ -149,8 +149,8 @@ def main_class(steps: Steps) -> str | None:
     if len(names) < 2:
         return None
     if "train" in names:
-        # Validation inside a training step is one of that step's costs.
-        return None if "mixed" in names else "train"
+        # Validation inside a training step, or a checkpoint between two, is a cost of training.
+        return None if {"mixed", OTHER} & set(names) else "train"
     # A server that waits for requests takes more idle steps than any others.
     return max(names, key=lambda name: (name not in (OTHER, "idle"), steps.classes.count(name)))
 

@@ -20,9 +20,6 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work, ma
 from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
 from tensorboard_multiprof.analysis.structure.step_classes import Batches, batches_of
 from tensorboard_multiprof.analysis.structure.step_marks import Marks, chosen_marks, recorded_marks
-from tensorboard_multiprof.analysis.structure.step_parameters import (
-    StepParameters as StepParameters,
-)
 from tensorboard_multiprof.common.units import clip, counted, format_duration, indefinite
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (

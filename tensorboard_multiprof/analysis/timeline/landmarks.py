@@ -14,7 +14,8 @@ from tensorboard_multiprof.analysis.distributed.per_rank import (
     rank_summary,
 )
 from tensorboard_multiprof.analysis.distributed.summary import Rank, RankSummary, pack
-from tensorboard_multiprof.analysis.structure.steps import StepParameters, detected_steps
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.analysis.structure.steps import detected_steps
 from tensorboard_multiprof.analysis.timeline.layout import (
     drawable_events,
     no_timeline,

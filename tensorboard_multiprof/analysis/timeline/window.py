@@ -12,7 +12,7 @@ from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.structure.breakdown import is_counted
 from tensorboard_multiprof.analysis.structure.dependencies.critical import is_on_path
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.timeline.counters import UNKNOWN, Counters, timeline_counters
 from tensorboard_multiprof.analysis.timeline.layout import (
     Layout,

@@ -4,7 +4,7 @@ import pytest
 
 from tensorboard_multiprof.analysis.compiled.table import compiled
 from tensorboard_multiprof.analysis.findings.ranking import own_findings
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.support.traces import read_file
 
 torch = pytest.importorskip("torch")

@@ -8,7 +8,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.view import Part
 from tensorboard_multiprof.analysis.distributed.per_rank import rank_summary
 from tensorboard_multiprof.analysis.distributed.summary import pack
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.model import ProfileInfo
 from tests.support.traces import kernel, launch, operator, profile_of, step, write_trace
 

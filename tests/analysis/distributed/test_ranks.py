@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from tensorboard_multiprof.analysis.distributed.job import distributed
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.analysis.distributed.jobs import (
     ELEMENTS,
     TRANSFER,

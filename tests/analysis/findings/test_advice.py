@@ -3,7 +3,7 @@
 import pytest
 
 from tensorboard_multiprof.analysis.findings.ranking import own_findings
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.units import format_duration
 from tests.analysis.findings.test_recorded_jobs import write_table
 from tests.analysis.jobs import (

@@ -6,7 +6,7 @@ import pytest
 
 from tensorboard_multiprof.analysis.findings.ranking import own_findings
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.analysis.jobs import RECORDED, SAMPLES, STEP, copy, findings_of, repeat, work
 from tests.support.traces import US, kernel, launch, operator, profile_of, read_file
 

@@ -2,7 +2,7 @@ import pytest
 
 from tensorboard_multiprof.analysis.findings.ranking import own_findings
 from tensorboard_multiprof.analysis.python.functions import FunctionParameters, functions
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.model import Caller, PythonFunction
 from tests.analysis.jobs import IN_PROCESS, RECORDED, STEP, findings_of, frame, repeat, work
 from tests.support.traces import US, event, operator, profile_of, read_file

@@ -1,7 +1,7 @@
 import pytest
 
 from tensorboard_multiprof.analysis.loading.dataloading import dataloading
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.model import TimeSummary
 from tests.analysis.jobs import IN_PROCESS, RECORDED, WORKERS, frame, work
 from tests.support.command import result_of

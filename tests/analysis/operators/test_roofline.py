@@ -6,7 +6,7 @@ import pytest
 from tensorboard_multiprof.analysis.operators.roofline import EfficiencyParameters, efficiency
 from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
 from tensorboard_multiprof.knowledge.flops.peaks import known_gpu
 from tensorboard_multiprof.knowledge.flops.torch_rules import work_of_call

@@ -1,5 +1,5 @@
 from tensorboard_multiprof.analysis.overview.idle import idle
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.analysis.jobs import IN_PROCESS, SAMPLES, work
 from tests.support.command import result_of
 from tests.support.traces import US, kernel, operator, profile_of, step, write_trace

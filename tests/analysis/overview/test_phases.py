@@ -5,7 +5,7 @@ import pytest
 from tensorboard_multiprof.analysis.kernels.table import KernelParameters, kernels
 from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
 from tensorboard_multiprof.analysis.overview.phases import phases
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.errors import UsageError
 from tests.analysis.jobs import RECORDED
 from tests.support.traces import US, event, kernel, launch, operator, profile_of, read_file, step

@@ -20,7 +20,7 @@ from tensorboard_multiprof.analysis.prediction.critical_path import (
 from tensorboard_multiprof.analysis.prediction.job import Job
 from tensorboard_multiprof.analysis.prediction.recording import for_changes
 from tensorboard_multiprof.analysis.prediction.replaying import Replayer
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.model import ProfileInfo
 from tests.analysis.jobs import IN_PROCESS, WORKERS, repeat, work
 from tests.support.command import result_of

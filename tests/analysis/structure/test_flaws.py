@@ -6,7 +6,7 @@ from tensorboard_multiprof.analysis.findings.ranking import own_findings
 from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
 from tensorboard_multiprof.analysis.overview.idle import idle
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.analysis.jobs import STEP, copy, repeat, work
 from tests.support.traces import ORIGIN, US, event, kernel, launch, operator, profile_of, step
 

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.analysis.jobs import IN_PROCESS
 from tests.support.traces import US, kernel, launch, operator, profile_of, read_file
 

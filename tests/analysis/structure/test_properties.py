@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tensorboard_multiprof.analysis.operators.table import OperatorParameters, operators
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tests.support.traces import ORIGIN, US, kernel, launch, operator, profile_of, step
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)

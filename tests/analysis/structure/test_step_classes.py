@@ -126,7 +126,7 @@ def test_a_step_cut_off_before_its_backward_pass_is_no_validation(tmp_path):
     assert classes(path) == {"train": (4, None)}
 
 
-def test_a_step_without_a_forward_pass_is_no_validation(tmp_path):
+def test_a_step_without_a_forward_pass_is_no_validation_and_stays_a_finding(tmp_path):
     def one_step(length):
         if length > STEP:
             return [operator("aten::copy_", t, t + 90) for t in range(0, 300, 100)]
@@ -136,8 +136,9 @@ def test_a_step_without_a_forward_pass_is_no_validation(tmp_path):
             operator(NODE, 99, 999),
         ]
 
-    path = write_trace(tmp_path / "a.json", repeat(one_step, [STEP, 5 * STEP, STEP]))
-    assert classes(path) == {"train": (2, None), "other": (1, None)}
+    path = write_trace(tmp_path / "a.json", repeat(one_step, [STEP, STEP, 5 * STEP, STEP, STEP]))
+    assert classes(path) == {"train": (4, None), "other": (1, None)}
+    assert "outlier-step" in [row["rule"] for row in result_of("findings", path)["rows"]]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from tensorboard_multiprof.analysis.overview.summary import overview
-from tensorboard_multiprof.analysis.structure.steps import StepParameters
+from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.errors import UsageError
 from tests.analysis.jobs import IN_PROCESS, copy, work
 from tests.support.traces import US, event, kernel, launch, operator, profile_of, read_file, step
