@@ -23,7 +23,7 @@ function Label({ row, onToggle }: { row: Row; onToggle: (key: string) => void })
   const explained = tip(<Explained title={name} help={help} />);
   return (
     <div
-      class={`trace-label ${rank ? "rank" : group ? "group" : ""}`}
+      class={rank ? "trace-label rank" : group ? "trace-label group" : "trace-label"}
       style={{ top: `${row.top}px`, height: `${row.height}px` }}
     >
       {open === undefined ? (

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, with_role
 from tensorboard_multiprof.analysis.memory.ledger import operators_at
-from tensorboard_multiprof.analysis.query.placement import place, step_numbers
+from tensorboard_multiprof.analysis.query.placement import place
 from tensorboard_multiprof.analysis.query.schema import KINDS, EventKind, sql_tables
 from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.analysis.structure.call_filter import step_numbers
 from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
 from tensorboard_multiprof.analysis.structure.nesting import parents_among
 from tensorboard_multiprof.analysis.structure.phase_timeline import PHASES

@@ -11,9 +11,14 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Result, view
-from tensorboard_multiprof.analysis.query.placement import in_portion, step_numbers
+from tensorboard_multiprof.analysis.query.placement import in_portion
 from tensorboard_multiprof.analysis.query.schema import EventKind, EventRow
-from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, narrowed
+from tensorboard_multiprof.analysis.structure.call_filter import (
+    CallFilter,
+    narrowed,
+    step_named,
+    step_numbers,
+)
 from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.steps import Steps
@@ -65,12 +70,8 @@ def _passing(profile: Profile, table: pd.DataFrame, steps: Steps, parameters: Ev
     portion, spans = portion_of(profile, parameters), len(events_of(profile))
     passes = in_portion(profile, portion)
     if parameters.step is not None:
-        # The column has a number also for a step whose name has none.
-        numbers = step_numbers(steps).tolist()
-        for name, number in zip(steps.names, numbers, strict=True):
-            if parameters.step in (name, str(number)):
-                parameters = msgspec.structs.replace(parameters, step=name)
-                passes[spans:] &= table["step"][spans:].isin([number]).to_numpy(bool)
+        number = step_numbers(steps)[step_named(steps, parameters.step)]
+        passes[spans:] &= table["step"][spans:].isin([number]).to_numpy(bool)
     if (calls := narrowed(profile, parameters, portion)) is not None:
         passes[:spans] = calls
     if parameters.phase is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +15,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
 )
 from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.analysis.structure.steps import Steps
-from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Profile
-
-_STEP_NUMBER = re.compile(r"#(\d{1,18})$| \((\d{1,18})\)$")
+from tensorboard_multiprof.model import NONE, Flags, Indices, Profile
 
 
 @dataclass(frozen=True)
@@ -29,15 +26,6 @@ class Placement:
     """Into the steps, or NONE."""
     phase: Indices
     """Into PHASES, or NONE."""
-
-
-def step_numbers(steps: Steps) -> Int64s:
-    """The number that ends each step's name or, unless that tells them apart, its place from 1."""
-    found = [_STEP_NUMBER.search(name) for name in steps.names]
-    numbers = [int(each[1] or each[2]) for each in found if each]
-    if len(set(numbers)) < len(steps):
-        return np.arange(1, len(steps) + 1)
-    return np.array(numbers, np.int64)
 
 
 def place(profile: Profile, steps: Steps) -> Placement:

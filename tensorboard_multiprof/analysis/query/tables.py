@@ -12,7 +12,8 @@ import pandas as pd
 from tensorboard_multiprof.analysis.memory.ledger import device_label
 from tensorboard_multiprof.analysis.overview.reports import ReportParameters, reports
 from tensorboard_multiprof.analysis.query.event_table import categorical, event_table, nullable
-from tensorboard_multiprof.analysis.query.placement import in_portion, step_numbers
+from tensorboard_multiprof.analysis.query.placement import in_portion
+from tensorboard_multiprof.analysis.structure.call_filter import step_numbers
 from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.model import NONE, MemoryEvents, Profile, Summaries, TimeSummary

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
 import msgspec
@@ -21,28 +22,37 @@ from tensorboard_multiprof.analysis.structure.portion import Portion, portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.model import Flags, Profile
+from tensorboard_multiprof.model import Flags, Int64s, Profile
+
+_STEP_NUMBER = re.compile(r"#(\d{1,18})$| \((\d{1,18})\)$")
 
 
 class CallFilter(StepParameters, frozen=True, kw_only=True):
     phase: Annotated[Phase | None, msgspec.Meta(description="Only this phase of training")] = None
     step: Annotated[
         str | None,
-        msgspec.Meta(description="Only this step: its name, or the number that ends its name"),
+        msgspec.Meta(description="Only this step: its name or number"),
     ] = None
 
 
-def _step_named(steps: Steps, name: str) -> int:
+def step_numbers(steps: Steps) -> Int64s:
+    """The number that ends each step's name or, unless that tells them apart, its place from 1."""
+    found = [_STEP_NUMBER.search(name) for name in steps.names]
+    numbers = [int(each[1] or each[2]) for each in found if each]
+    if len(set(numbers)) < len(steps):
+        return np.arange(1, len(steps) + 1)
+    return np.array(numbers, np.int64)
+
+
+def step_named(steps: Steps, name: str) -> int:
     if not len(steps):
         raise UsageError("nothing marks steps in this profile; name a range as the step mark")
     if name in steps.names:
         return steps.names.index(name)
-    endings = (f"#{name}", f" ({name})")
-    found = [index for index, whole in enumerate(steps.names) if whole.endswith(endings)]
-    if len(found) != 1:
+    if name not in (numbers := list(map(str, step_numbers(steps)))):
         first, last = steps.names[0], steps.names[-1]
         raise UsageError(f"{name!r} names no one step; they run from {first!r} to {last!r}")
-    return found[0]
+    return numbers.index(name)
 
 
 def _in_phase(profile: Profile, steps: Steps, phase: Phase) -> Flags:
@@ -75,7 +85,7 @@ def narrowed(profile: Profile, parameters: CallFilter, portion: Portion | None) 
     steps, work = steps_around(profile, parameters), device_work(profile)
     chosen = np.ones(len(events), bool)
     if parameters.step is not None:
-        step = _step_named(steps, parameters.step)
+        step = step_named(steps, parameters.step)
         chosen &= (steps.host_start[step] <= events.start) & (events.start < steps.host_end[step])
     if parameters.phase is not None:
         chosen &= _in_phase(profile, steps, parameters.phase)

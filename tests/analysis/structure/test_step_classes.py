@@ -202,6 +202,12 @@ def test_tables_hold_every_class_unless_one_is_chosen(tmp_path):
     assert [row["name"] for row in of_decode["families"]] == ["attention"]
 
 
+def test_a_step_whose_name_has_no_number_is_chosen_by_its_place(tmp_path):
+    events = [operator(PREFILL, 0, 100), operator(DECODE, 100, 200), operator("aten::mm", 110, 120)]
+    rows = result_of("operators", write_trace(tmp_path / "a.json", events), "--step=2")["rows"]
+    assert {row["name"] for row in rows} == {DECODE, "aten::mm"}
+
+
 def test_an_unknown_class_is_refused_with_the_known_ones(tmp_path):
     done = multiprof("kernels", server(tmp_path / "a.json"), "--step-class=train")
     assert done.status == 2
