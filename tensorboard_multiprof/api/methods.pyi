@@ -85,7 +85,7 @@ class ViewMethods:
         within: Only calls of this range, and the device work that they launch; * stands for any
             text.
         phase: Only this phase of training.
-        step: Only this step: its name, or the number that ends its name.
+        step: Only this step: its name or number.
         critical_path: Time on the critical path; by default, up to 500,000 events.
         group_by: A row for each name; name and input shapes; or function of a graph.
         name: Only the operator of this name.
@@ -115,7 +115,7 @@ class ViewMethods:
         within: Only calls of this range, and the device work that they launch; * stands for any
             text.
         phase: Only this phase of training.
-        step: Only this step: its name, or the number that ends its name.
+        step: Only this step: its name or number.
         model_flops: For MFU: the model's FLOPs per step and device, such as 4.2e13.
         peak_tflops: The device's peak in TFLOP/s, for every precision.
         group_by: A row for each name and input shapes, or for each name.
@@ -164,7 +164,7 @@ class ViewMethods:
         within: Only calls of this range, and the device work that they launch; * stands for any
             text.
         phase: Only this phase of training.
-        step: Only this step: its name, or the number that ends its name.
+        step: Only this step: its name or number.
         critical_path: Time on the critical path; by default, up to 500,000 events.
         group_by: A row for each name; name and launch configuration; or operator, name and launch
             configuration.
@@ -237,7 +237,7 @@ class ViewMethods:
         within: Only calls of this range, and the device work that they launch; * stands for any
             text.
         phase: Only this phase of training.
-        step: Only this step: its name, or the number that ends its name.
+        step: Only this step: its name or number.
         graph: List the kernels of this graph alone.
         """
 
@@ -458,7 +458,7 @@ class ViewMethods:
         within: Only calls of this range, and the device work that they launch; * stands for any
             text.
         phase: Only this phase of training.
-        step: Only this step: its name, or the number that ends its name.
+        step: Only this step: its name or number.
         kind: Only events of this kind.
         search: Only events whose name holds every word.
         shapes: Add the column of input shapes.

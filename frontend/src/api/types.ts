@@ -976,7 +976,7 @@ export interface EfficiencyParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
@@ -1066,7 +1066,7 @@ export interface EventParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
@@ -1409,7 +1409,7 @@ export interface GraphParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
@@ -1548,7 +1548,7 @@ export interface KernelParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
@@ -1858,7 +1858,7 @@ export interface MfuParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
@@ -1952,7 +1952,7 @@ export interface OperatorParameters {
    */
   phase?: ("backward" | "dataloader" | "forward" | "optimizer" | "other") | null;
   /**
-   * Only this step: its name, or the number that ends its name
+   * Only this step: its name or number
    */
   step?: string | null;
   /**
