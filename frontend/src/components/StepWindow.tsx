@@ -10,10 +10,10 @@ import { Popover } from "./Popover";
 import { RangeInput } from "./StepMark";
 import "./pickers.css";
 
-/** Such as "1.5s to the end, within forward". Empty without a window. */
+/** Such as "1.5s to the end, calls of forward". Empty without a window. */
 export function windowText({ from, to, within }: StepSettings): string {
   const time = (from || to) && `${from ?? "the start"} to ${to ?? "the end"}`;
-  return [time, within && `within ${within}`].filter(Boolean).join(", ");
+  return [time, within && `calls of ${within}`].filter(Boolean).join(", ");
 }
 
 function WindowForm({ side, close }: { side: string | undefined; close: () => void }) {
