@@ -134,10 +134,13 @@ export function TrackCanvas(props: Props) {
     } else if (range) drawRange(surface, range, scroll);
   });
 
+  const ownsTooltip = useRef(false);
   const leave = () => {
     moves.current++;
     setHovered(undefined);
-    hideTooltip();
+    // The view may glide while the pointer is elsewhere, on something with a tooltip of its own.
+    if (ownsTooltip.current) hideTooltip();
+    ownsTooltip.current = false;
   };
   useEffect(() => leave, [view, scroll]);
 
@@ -165,6 +168,7 @@ export function TrackCanvas(props: Props) {
     pointer.current = clamp(x / width, 0, 1);
     if (event.buttons) return;
     const move = ++moves.current;
+    ownsTooltip.current = true;
     const show = (hit?: SourceHit) => {
       if (move !== moves.current) return;
       setHovered((old) => (old?.event === hit?.event && old?.source === hit?.source ? old : hit));
