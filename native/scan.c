@@ -10,16 +10,27 @@ enum {
     TEMPLATE_SLOTS = 1 << 14,
     MAX_PROBES = 4,
     MAX_DEPTH = 64,       /* bounds the recursion, on a thread's small stack */
-    BYTES_PER_ROW = 32,   /* Shorter events fill the rows early, which only ends the scan. */
+    BYTES_PER_ROW = 80,   /* Shorter events fill the rows early, which only ends the scan. */
 };
 #define LATEST_NS UINT64_C(4000000000000000000)
 
 typedef const unsigned char *Text;
 
+/* A member up to its value: the brace or comma, the name, the colon and the space around them. */
+typedef struct {
+    Text text;
+    size_t length, name_offset;
+    const Field *field; /* or NULL */
+    unsigned slot;      /* by its name */
+} Key;
+
 typedef struct {
     const Request *request;
     Text end;
     const Field *fields[FIELD_SLOTS];
+    /* For events and for arguments: the key that last came first, and the one that last followed
+     * each name. Most keys are then read by one comparison. */
+    Key first_key[2], key_after[2][FIELD_SLOTS];
     uint32_t templates[TEMPLATE_SLOTS]; /* a template's number plus 1, by its hash */
     /* Of the event being read: */
     int64_t *row;
@@ -141,17 +152,39 @@ static inline Text read_number(Text p, Use use, int64_t *value) {
 
 /* Events */
 
+static inline unsigned slot_of(Text name, size_t length) {
+    return length ? (31 * length + 7u * name[0] + name[length - 1]) % FIELD_SLOTS : 0;
+}
+
 /* The slot that holds the field of this name, or else an empty one. */
 static inline const Field **field_slot(Scanner *s, Text name, size_t length, int in_arguments) {
-    size_t slot = length ? 31 * length + 7u * name[0] + name[length - 1] : 0;
-    for (;; slot++) {
+    for (unsigned slot = slot_of(name, length);; slot++) {
         const Field **found = &s->fields[slot % FIELD_SLOTS], *field = *found;
-        if (!field) return found;
-        if (field->length != length || field->in_arguments != in_arguments) continue;
-        size_t same = 0;
-        while (same < length && name[same] == (unsigned char)field->name[same]) same++;
-        if (same == length) return found;
+        if (!field || (field->length == length && field->in_arguments == in_arguments &&
+                       !memcmp(name, field->name, length)))
+            return found;
     }
+}
+
+/* The key begins at `p`, and its name at `name`. */
+static Text read_key(Scanner *s, Text p, Text name, int in_arguments, Key *key) {
+    /* An escape could spell a field's name, so a name must be plain ASCII. */
+    Text quote, value;
+    if (*name != '"' || *(quote = skip_ascii(name + 1, s->end)) != '"') return NULL;
+    if (!(value = skip_colon(quote + 1))) return NULL;
+    size_t length = (size_t)(quote - name - 1);
+    *key = (Key){p, (size_t)(value - p), (size_t)(name - p),
+                 *field_slot(s, name + 1, length, in_arguments), slot_of(name + 1, length)};
+    return value;
+}
+
+static inline int is_repeated(const Key *key, Text p, Text end) {
+    if (!key->text || key->length > (size_t)(end - p)) return 0;
+    if (key->length < 8) return !memcmp(p, key->text, key->length);
+    /* Comparisons of a fixed length need no call. */
+    for (size_t i = 0; i + 8 < key->length; i += 8)
+        if (memcmp(p + i, key->text + i, 8)) return 0;
+    return !memcmp(p + key->length - 8, key->text + key->length - 8, 8);
 }
 
 static inline void copy(Scanner *s, Text from, Text to) {
@@ -163,29 +196,33 @@ static inline void copy(Scanner *s, Text from, Text to) {
 static Text read_object(Scanner *s, Text p, int in_arguments, int levels) {
     if (*p != '{' || levels < 1) return NULL;
     *s->out++ = '{';
-    if (*(p = skip_space(p + 1)) != '}') {
-        for (;; p = skip_space(p + 1)) {
-            Text member = p;
-            /* An escape could spell a field's name, so a name must be plain ASCII. */
-            if (*p != '"' || *(p = skip_ascii(p + 1, s->end)) != '"') return NULL;
-            const Field *field = *field_slot(s, member + 1, (size_t)(p - member - 1), in_arguments);
-            if (!(p = skip_colon(p + 1))) return NULL;
-
-            if (!field || field->use == TEMPLATE) {
-                if (!(p = skip_value(p, s->end, levels - 1))) return NULL;
-                if (field) copy(s, member, p);
-            } else if (field->use == ARGUMENTS) {
-                copy(s, member, p);
-                if (s->has_arguments++ || !(p = read_object(s, p, 1, levels - 1))) return NULL;
-            } else {
-                int64_t *cell = &s->row[field->column];
-                if (*cell != ABSENT || !(p = read_number(p, field->use, cell))) return NULL;
+    Key *first = &s->first_key[in_arguments];
+    for (Key *key = first;;) {
+        if (!is_repeated(key, p, s->end)) {
+            Text next = skip_space(key == first ? p + 1 : p);
+            if (*next == '}') {
+                p = next;
+                break;
             }
-
-            if (*(p = skip_space(p)) != ',') break;
-            if (field && field->use <= ARGUMENTS) *s->out++ = ',';
+            if (key != first && *next++ != ',') return NULL;
+            if (!read_key(s, p, skip_space(next), in_arguments, key)) return NULL;
         }
-        if (*p != '}') return NULL;
+        const Field *field = key->field;
+        Text member = p + key->name_offset;
+        p = skip_space(p + key->length);
+        key = &s->key_after[in_arguments][key->slot];
+
+        if (!field || field->use == TEMPLATE) {
+            if (!(p = skip_value(p, s->end, levels - 1))) return NULL;
+            if (field) copy(s, member, p);
+        } else if (field->use == ARGUMENTS) {
+            copy(s, member, p);
+            if (s->has_arguments++ || !(p = read_object(s, p, 1, levels - 1))) return NULL;
+        } else {
+            int64_t *cell = &s->row[field->column];
+            if (*cell != ABSENT || !(p = read_number(p, field->use, cell))) return NULL;
+        }
+        if (field && field->use <= ARGUMENTS) *s->out++ = ',';
     }
     s->out -= s->out[-1] == ',';
     *s->out++ = '}';
@@ -195,11 +232,13 @@ static Text read_object(Scanner *s, Text p, int in_arguments, int levels) {
 static inline uint32_t hash_of(const char *text, size_t length) {
     const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t hash = length, word;
-    for (size_t i = 0; i < length && length >= 8; i += 8) {
-        memcpy(&word, text + (i + 8 <= length ? i : length - 8), 8);
-        hash = ((hash << 23 | hash >> 41) ^ word) * odd;
+    if (length < 8) return 0;
+    for (size_t i = 0; i + 8 < length; i += 8) {
+        memcpy(&word, text + i, 8);
+        hash = (hash << 23 | hash >> 41) + word * odd;
     }
-    return (uint32_t)(hash >> 40);
+    memcpy(&word, text + length - 8, 8);
+    return (uint32_t)(((hash << 23 | hash >> 41) ^ word) * odd >> 40);
 }
 
 /* The number of the template that was just written after the `*count` known ones. A template that

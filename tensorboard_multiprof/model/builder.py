@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tensorboard_multiprof.common.interning import Interner, intern
+from tensorboard_multiprof.common.slices import gather
 from tensorboard_multiprof.model.events import (
     NONE,
     Details,
@@ -202,10 +203,10 @@ class EventsBuilder:
         label = spans["label"]
         frame, frames = intern(frame for frame, _ in self._stacks)
         return Events(
-            kind=np.asarray(self.label_kind)[label],
-            name=np.asarray(self.label_name)[label],
-            category=np.asarray(self.label_category)[label],
-            track=np.asarray(self.label_track)[label],
+            kind=gather(np.asarray(self.label_kind), label),
+            name=gather(np.asarray(self.label_name), label),
+            category=gather(np.asarray(self.label_category), label),
+            track=gather(np.asarray(self.label_track), label),
             start=spans["start"],
             duration=spans["duration"],
             correlation=spans["correlation"],

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import distinct, intern
+from tensorboard_multiprof.common.slices import gather, rows_where
 from tensorboard_multiprof.model.summaries import Metric, check_metrics
 
 Times: TypeAlias = NDArray[np.int64]
@@ -305,7 +306,8 @@ class Events:
         """For each of the rows, whether its name passes. Each distinct name is tested once."""
         names = self.name[rows]
         passes = np.zeros(len(self.names), bool)
-        for name in np.flatnonzero(np.bincount(names)).tolist():
+        passes[names] = True
+        for name in np.flatnonzero(passes).tolist():
             passes[name] = bool(test(self.names[name]))
         return passes[names]
 
@@ -335,16 +337,17 @@ class Events:
 
     def calls_with(self, correlation: Ids) -> Indices:
         """The first runtime call with each of these correlation ids, or NONE."""
-        calls = np.flatnonzero(self.of_kind(Kind.RUNTIME) & (self.correlation != NONE))
+        calls = rows_where(self.of_kind(Kind.RUNTIME) & (self.correlation != NONE))
         return look_up(calls, self.correlation[calls], correlation)
 
     def shared_correlations(self) -> Ids:
         """The ids that runtime calls of several processes use. Valid events have none."""
         process = self.processes()[0]
         is_call = self.of_kind(Kind.RUNTIME) & (self.correlation != NONE)
-        caller = process.take(self.track.compress(is_call))
-        if not (caller[1:] != caller[:-1]).any():
+        track = gather(self.track, rows_where(is_call))
+        if len(set(process[distinct(track)].tolist())) < 2:
             return np.empty(0, np.int64)
+        caller = process[track]
         order = np.argsort(ids := self.correlation[is_call])
         ids, caller = ids[order], caller[order]
         shared: Ids = ids[1:][(ids[1:] == ids[:-1]) & (caller[1:] != caller[:-1])]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import slices_of
+from tensorboard_multiprof.common.slices import rows_where, slices_of
 from tensorboard_multiprof.common.units import clip, counted, format_duration
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
@@ -56,14 +56,14 @@ def _is_slow(
 
 def _last_sync(events: Events, rows: Indices) -> int:
     """When the device was last known to be done. With several, a wait does not name its own."""
-    calls = np.flatnonzero(events.of_kind(Kind.RUNTIME)).astype(np.int32)
+    calls = rows_where(events.of_kind(Kind.RUNTIME))
     calls = calls[events.names_where(calls, Role.DEVICE_SYNC.matches)]
     return int(events.ends(calls).max(initial=0)) if np.ptp(events.device_of(rows)) == 0 else 0
 
 
 def cut_impossible_durations(events: Events, file_name: str) -> list[Notice]:
     """Work that outlasts later work on its stream now ends where the next begins."""
-    rows = np.flatnonzero(events.of_kind(*DEVICE_WORK)).astype(np.int32)
+    rows = rows_where(events.of_kind(*DEVICE_WORK))
     if events.duration[rows].max(initial=0) < _SHORTEST_NS:
         return []
     rows = rows[np.argsort(events.start[rows], kind="stable")]

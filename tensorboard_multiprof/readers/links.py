@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorboard_multiprof.common.slices import by_slices
+from tensorboard_multiprof.common.slices import by_slices, rows_where
 from tensorboard_multiprof.model import NONE, Events, Indices, Kind, LinkKind, Links, Times, look_up
 from tensorboard_multiprof.model.builder import EventsBuilder
 
@@ -53,11 +53,15 @@ def _operators_at(events: Events, track: Indices, time: Times) -> Indices:
     """The longest operator that starts at each time on each track, or NONE."""
     times, asked = np.unique(time, return_inverse=True)
 
-    def starting_then(rows: Indices) -> Indices:
-        start = events.start[rows]
-        return rows.compress(times[np.searchsorted(times[:-1], start)] == start)
-
-    rows = by_slices(starting_then, np.flatnonzero(events.of_kind(Kind.OPERATOR)))
+    # The low bits rule out most operators, at a fraction of the cost of a search.
+    low_bits = (16 << len(times).bit_length()) - 1
+    may_be_asked = np.zeros(low_bits + 1, bool)
+    may_be_asked[times & low_bits] = True
+    rows = rows_where(
+        by_slices(lambda start: may_be_asked.take(start & low_bits), events.start)
+        & events.of_kind(Kind.OPERATOR)
+    )
+    rows = rows[times[np.searchsorted(times[:-1], events.start[rows])] == events.start[rows]]
     place, tracks = np.searchsorted(times, events.start[rows]), len(events.tracks)
     longest_first = np.argsort(-events.duration[rows], kind="stable")
     keys = place * tracks + events.track[rows]

@@ -108,8 +108,8 @@ class Groups:
 
 
 def in_order(values: Int64s) -> Int64s:
-    """Sorted, and copied only if they are not in order already."""
-    return np.sort(values) if (values[1:] < values[:-1]).any() else values
+    """Sorted, and copied only if they are not in order already. Times come in long runs."""
+    return np.sort(values, kind="stable") if (values[1:] < values[:-1]).any() else values
 
 
 def stable_order(keys: NDArray[Any]) -> NDArray[np.intp]:

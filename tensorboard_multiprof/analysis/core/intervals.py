@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,21 +38,14 @@ class Intervals:
     @classmethod
     def of(cls, events: Events, rows: NDArray[Any]) -> Intervals:
         """When any of these events, given as rows or as a mask, is running."""
-        rows = rows_where(rows) if rows.dtype == bool else rows
-        parts = (
-            cls.covering(events.start.take(part), events.ends(part)) for part in slices_of(rows)
-        )
-        return cls.union(*parts)
+        return cls.empty().with_events(events, rows)
 
     @classmethod
     def union(cls, first: Intervals, *others: Intervals) -> Intervals:
         if not any(others):
             return first
         start = np.concatenate([part.start for part in (first, *others)])
-        end = np.concatenate([part.end for part in (first, *others)])
-        for times in (start, end):
-            times.sort(kind="stable")  # It merges the parts, which are in order.
-        return cls.covering(start, end)
+        return _merged(start, np.concatenate([part.end for part in (first, *others)]), len(start))
 
     @classmethod
     def around(cls, events: Events, rows: NDArray[Any]) -> Intervals:
@@ -85,6 +79,18 @@ class Intervals:
         limit = np.iinfo(np.int64)
         return self & Intervals(np.append(limit.min, other.end), np.append(other.start, limit.max))
 
+    def with_events(self, events: Events, rows: NDArray[Any]) -> Intervals:
+        """`self | Intervals.of(events, rows)`, without holding both in memory."""
+        rows = rows_where(rows) if rows.dtype == bool else rows
+        if not len(rows):
+            return self
+        start, end = (np.empty(len(self) + len(rows), np.int64) for _ in range(2))
+        count = 0
+        for part in chain([self], (_running(events, each) for each in slices_of(rows))):
+            place = slice(count, count := count + len(part))
+            start[place], end[place] = part.start, part.end
+        return part if count == len(part) else _merged(start, end, count)
+
     def meeting(self, start: Times, end: Times) -> tuple[Int64s, Int64s]:
         """The positions of a span and of an interval that it overlaps, for each such pair."""
         first = np.searchsorted(self.end, start, side="right")
@@ -94,7 +100,8 @@ class Intervals:
         """Neighbours become one interval, except across the flagged gaps."""
         if not len(self):
             return self
-        return Intervals(self.start[np.append(True, keep_gap)], self.end[np.append(keep_gap, True)])
+        start = self.start.compress(np.append(True, keep_gap))
+        return Intervals(start, self.end.compress(np.append(keep_gap, True)))
 
     @property
     def length(self) -> int:
@@ -126,8 +133,10 @@ class Intervals:
 
     def count(self, time: Times) -> Times:
         """How many of the instants lie in each."""
-        time = in_order(time)
-        return np.searchsorted(time, self.end) - np.searchsorted(time, self.start)
+        counts = np.zeros(len(self), np.int64)
+        for part in map(in_order, slices_of(time, least_rows=len(self))):
+            counts += np.searchsorted(part, self.end) - np.searchsorted(part, self.start)
+        return counts
 
     def index_at(self, time: Times) -> Indices:
         """The interval that holds each instant, or NONE. An interval does not hold its end."""
@@ -146,6 +155,25 @@ class Intervals:
 
     def holds_starts(self, events: Events, rows: Indices) -> Flags:
         return by_slices(lambda part: self.holds(events.start[part]), rows)
+
+
+def _running(events: Events, rows: Indices) -> Intervals:
+    start, end = events.start.take(rows), events.ends(rows)
+    is_in_order = (start[1:] >= start[:-1]).all()  # Then the ends need no sort either.
+    return Intervals.covering(start, np.maximum.accumulate(end) if is_in_order else end)
+
+
+def _merged(start: Times, end: Times, count: int) -> Intervals:
+    """`covering`, for the first rows of two new arrays that hold sorted runs. It works in place."""
+    for times in (start, end):
+        times[:count].sort(kind="stable")
+    is_apart = start[1:count] > end[: count - 1]
+    for times, kept in ((start, np.append(True, is_apart)), (end, np.append(is_apart, True))):
+        filled = 0
+        for part in map(np.compress, slices_of(kept), slices_of(times)):
+            times[filled : (filled := filled + len(part))] = part
+        times.resize(filled, refcheck=False)
+    return Intervals(start, end)
 
 
 def instants_within(start: Times, end: Times, time: Times) -> tuple[Int64s, Int64s]:

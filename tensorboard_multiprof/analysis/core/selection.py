@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import Interner, intern
-from tensorboard_multiprof.common.slices import by_slices
+from tensorboard_multiprof.common.slices import by_slices, gather, slices_of
+from tensorboard_multiprof.common.slices import rows_where as rows_where
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, derived
 
@@ -40,7 +41,8 @@ def role_sets(profile: Profile) -> RoleSets:
     shape = (len(Kind), len(events.names))
     key = by_slices(lambda k, n: k * np.int32(shape[1]) + n, events.kind, events.name)
     is_used = np.zeros(shape, bool)
-    is_used.put(key, True)
+    for part in slices_of(key):
+        is_used.put(part, True)
     roles_of = defaultdict[tuple[int, int], list[str]](list)
     for kind in Kind:
         used = {name: events.names[name] for name in np.flatnonzero(is_used[kind]).tolist()}
@@ -55,7 +57,7 @@ def role_sets(profile: Profile) -> RoleSets:
     for number, role_names in enumerate(sets):
         for role_name in role_names:
             holding[role_name].append(number)
-    return RoleSets(by_slices(table.astype(np.min_scalar_type(len(sets))).take, key), dict(holding))
+    return RoleSets(gather(table.astype(np.min_scalar_type(len(sets))).ravel(), key), dict(holding))
 
 
 def with_role(profile: Profile, *roles: Role) -> Flags:
@@ -72,18 +74,12 @@ def with_role(profile: Profile, *roles: Role) -> Flags:
 def with_collective_arguments(events: Events) -> Flags:
     """A kernel that has them communicates, whatever its name."""
     has_them = np.array([details.collective is not None for details in events.detail_table])
-    return (
-        by_slices(has_them.take, events.details) if has_them.any() else np.zeros(len(events), bool)
-    )
+    return gather(has_them, events.details) if has_them.any() else np.zeros(len(events), bool)
 
 
 def take(column: NDArray[Any], rows: Indices, missing: int = NONE) -> NDArray[Any]:
     """`column[rows]`, with `missing` for each row that is NONE."""
     return np.where(rows == NONE, missing, column[rows])
-
-
-def rows_where(mask: Flags) -> Indices:
-    return np.flatnonzero(mask).astype(np.int32)
 
 
 class Labels(msgspec.Struct, frozen=True):

@@ -44,7 +44,7 @@ from tensorboard_multiprof.analysis.structure.portion import (
     portion_of,
     unlimited,
 )
-from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.interning import distinct, intern
 from tensorboard_multiprof.knowledge.companions import is_replayed
 from tensorboard_multiprof.knowledge.compiler_names import fused_operators
 from tensorboard_multiprof.knowledge.kernel_families import Family, family_of, tensor_core_flag
@@ -130,8 +130,8 @@ def _family_rows(kernels: Sequence[TimeSummary], collectives: Container[str]) ->
 
 def _collective_names(profile: Profile) -> set[str]:
     events = events_of(profile)
-    names = np.unique(events.name[with_role(profile, Role.COLLECTIVE_KERNEL)])
-    return {events.names[name] for name in names.tolist()}
+    names = distinct(events.name[with_role(profile, Role.COLLECTIVE_KERNEL)])
+    return {events.names[name] for name in names}
 
 
 def families_of(profile: Profile, chosen: Flags) -> list[FamilyRow]:

@@ -32,7 +32,7 @@ from tensorboard_multiprof.analysis.structure.portion import portion_of, unlimit
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Flags, Graph, Kind, Notice, OperatorSummary, Profile
+from tensorboard_multiprof.model import NONE, Flags, Graph, Indices, Kind, Notice, OperatorSummary, Profile, Times
 
 OperatorGrouping = Literal["name", "shape", "instance"]
 RankedBy = Literal["device_self_ns", "device_total_ns", "host_self_ns", "host_total_ns", "total_ns"]
@@ -127,20 +127,25 @@ def _from_events(
     columns["host_total_ns"] = groups.sum(time)
     longest = rows[groups.largest(time)]
 
+    def sum_given_to(calls: Indices, times: Times) -> Times:
+        place = np.searchsorted(rows, calls)
+        is_listed = place < len(rows)
+        is_listed[is_listed] = rows[place[is_listed]] == calls[is_listed]
+        return sum_by(groups.index[place[is_listed]], times[is_listed], groups.size)
+
     result = Operators(rows=[], groupings=["name"], ranked_by="host_self_ns")
     if len(work.rows):
         del time
         duration, owned = events.duration[work.rows], work.owner != NONE
-        own = sum_by(work.owner[owned], duration[owned], len(events))
-        columns["device_self_ns"] = groups.sum(own[rows])
-        del own
-        time = device_total_times(profile)[rows]
-        columns["device_total_ns"] = groups.sum(time)
+        columns["device_self_ns"] = sum_given_to(work.owner, duration)
         unowned = ~owned if within is None else ~owned & within[work.rows]
         result.unattributed_ns = int(duration[unowned].sum())
         result.device_ns = int(duration[owned & chosen[work.owner]].sum()) + result.unattributed_ns
         if owned.any():
             result.ranked_by = "device_self_ns"
+        del duration
+        time = device_total_times(profile)[rows]
+        columns["device_total_ns"] = groups.sum(time)
 
     result.critical_path_left_out = not parameters.wants_path(events)
     if not result.critical_path_left_out:
@@ -158,7 +163,7 @@ def _from_events(
         for row, value in zip(table, values.tolist(), strict=True):
             setattr(row, column, value)
     if waiting and len(waiting.rows):
-        elsewhere = groups.sum(sum_by(waiting.rows, waiting.device_time, len(events))[rows])
+        elsewhere = sum_given_to(waiting.rows, waiting.device_time)
         for row, launched in zip(table, elsewhere.tolist(), strict=True):
             row.device_backward_thread_ns = launched or None
     if with_flops and any(shapes.texts):

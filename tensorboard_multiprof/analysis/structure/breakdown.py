@@ -63,13 +63,12 @@ def break_down(
     devices = [device for device, _ in events.by_device(device_work(profile).rows)] or [NONE]
     running = dict.fromkeys(devices, Intervals.empty())
     parts = np.zeros((len(windows), len(CATEGORIES)), np.int64)
+    is_work = events.of_kind(*DEVICE_WORK)
     for category, mask in _events_by_category(profile, steps, host_work_first):
-        rows = rows_where(mask)
-        is_work = np.isin(events.kind[rows], DEVICE_WORK)
-        on_host, on_device = Intervals.of(events, rows[~is_work]), rows[is_work]
-        for device, own in events.by_device(on_device):
-            running[device] |= Intervals.of(events, own)
-        running = {device: covered | on_host for device, covered in running.items()}
+        for device, own in events.by_device(rows_where(mask & is_work)):
+            running[device] = running[device].with_events(events, own)
+        on_host = rows_where(mask & ~is_work)
+        running = {device: each.with_events(events, on_host) for device, each in running.items()}
         total = sum(each.time_within(windows.start, windows.end) for each in running.values())
         parts[:, CATEGORIES.index(category)] += total // len(devices) - parts.sum(axis=1)
     parts[:, CATEGORIES.index("other")] = windows.end - windows.start - parts.sum(axis=1)

@@ -18,7 +18,7 @@ from tensorboard_multiprof.analysis.core.selection import (
     with_role,
 )
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import by_slices, slices_of
+from tensorboard_multiprof.common.slices import gather, slices_of
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     NONE,
@@ -42,47 +42,51 @@ _STEPS_PER_EVENT = 2
 
 def by_track(events: Events, rows: Indices) -> Iterator[Indices]:
     """The rows of each track, in their given order."""
-    track = events.track[rows]
+    track = gather(events.track, rows)
     if len(tracks := distinct(track)) <= _FEW_TRACKS:
-        return (rows[track == each] for each in tracks)
+        return iter([rows[track == each] for each in tracks])
     parts = np.split(rows[stable_order(track)], np.cumsum(np.bincount(track))[:-1])
     return (part for part in parts if len(part))
 
 
 def in_nesting_order(events: Events, rows: Indices) -> Indices:
     """By start, then the longer first, then operators before runtime calls."""
-    rows = rows[np.argsort(events.start[rows], kind="stable")]
-    start = events.start[rows]
+    rows = gather(rows, np.argsort(gather(events.start, rows), kind="stable"))
+    start = gather(events.start, rows)
     same = start[1:] == start[:-1]
+    del start
     # Few events share a start, so only those pay for the full comparison.
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     ties = rows[tied]
-    rows[tied] = ties[np.lexsort((events.kind[ties], -events.duration[ties], start[tied]))]
+    rows[tied] = ties[np.lexsort((events.kind[ties], -events.duration[ties], events.start[ties]))]
     return rows
 
 
 def _enclosing(events: Events, rows: Indices) -> Indices:
     """For rows in nesting order, the position of the nearest earlier one that contains each."""
     # The last entry is what NONE points to: a root that contains everything.
-    end = events.ends(np.append(rows, rows[:1]))
-    end[-1] = np.iinfo(np.int64).max
-    # A span of no length at another's very end lies outside it, as in key_averages().
-    is_instant = events.duration[rows] == 0
-
-    def outlasting_parent(spans: Indices) -> Indices:
-        return spans.compress(end[parent[spans]] < end[spans] + is_instant[spans])
-
-    waiting = np.arange(len(rows), dtype=np.int32)
-    parent = waiting - 1
-    # What outlasts everything before it is a root, and need not search.
-    parent[1:][np.maximum.accumulate(end[:-2]) < end[1:-1]] = NONE
-    for _ in range(_JUMPS):
-        if not len(waiting := by_slices(outlasting_parent, waiting)):
-            return parent
-        for spans in slices_of(waiting):
-            parent[spans] = parent.take(parent.take(spans))
-    reach = end[waiting] + is_instant[waiting]
-    parent[waiting] = first_reaching(parent, end[:-1], parent[waiting], reach)
+    end = np.full(len(rows) + 1, np.iinfo(np.int64).max)
+    parent = np.full(len(rows), NONE, np.int32)
+    done, holder, unfound = 0, NONE, []
+    for part in slices_of(rows):
+        spans, duration = np.arange(done, done := done + len(part)), events.duration.take(part)
+        end[spans] = reach = events.start.take(part) + duration
+        # A span of no length at another's very end lies outside it, as in key_averages().
+        reach += duration == 0
+        # One that does not contain the next contains no later one that the next does not.
+        is_inside = end.take(spans - 1) >= reach
+        above = np.maximum.accumulate(np.where(is_inside, spans - 1, holder))
+        parent[spans], holder = above, above[-1]
+        for _ in range(_JUMPS):
+            if not len(outlasting := (end.take(above) < reach).nonzero()[0]):
+                break
+            spans, reach = spans.take(outlasting), reach.take(outlasting)
+            parent[spans] = above = parent.take(above.take(outlasting))
+        else:
+            unfound.append((spans, reach))
+    if unfound:
+        spans, reach = map(np.concatenate, zip(*unfound, strict=True))
+        parent[spans] = first_reaching(parent, end[:-1], parent[spans], reach)
     return parent
 
 
@@ -91,8 +95,8 @@ def parents_among(events: Events, mask: Flags) -> Indices:
     parent = np.full(len(events), NONE, np.int32)
     for unordered in by_track(events, rows_where(mask)):
         rows = in_nesting_order(events, unordered)
-        position = _enclosing(events, rows)
-        parent[rows] = take(rows, position)
+        for part, above in zip(slices_of(rows), slices_of(_enclosing(events, rows)), strict=True):
+            parent[part] = take(rows, above)
     return parent
 
 
@@ -138,8 +142,8 @@ def roll_up(parent: Indices, rows: Indices, values: Int64s) -> Int64s:
             at_even_levels = roll_up(take(parent, parent), rows, values)
             np.add.at(totals, parent[parent != NONE], at_even_levels[parent != NONE])
             return totals + at_even_levels
-        present = rows != NONE
-        rows, values = rows[present], values[present]
+        if not (present := rows != NONE).all():
+            rows, values = rows[present], values[present]
         np.add.at(totals, rows, values)
         rows, steps_left = parent[rows], steps_left - len(rows)
     return totals
@@ -160,15 +164,15 @@ def call_tree(profile: Profile) -> CallTree:
     parent = parents_among(events, events.of_kind(*HOST_CALLS) & ~asynchronous)
     is_operator = events.of_kind(Kind.OPERATOR)
 
-    has_parent = parent != NONE
-    same_name = rows_where(
-        has_parent & is_operator & is_operator[parent] & (events.name == events.name[parent])
-    )
+    is_child = is_operator & (parent != NONE)
+    same_name = rows_where(is_child & (events.name == gather(events.name, parent)))
+    same_name = same_name[is_operator[parent[same_name]]]
     if len(same_name):
-        children = np.bincount(parent[has_parent], minlength=len(events))
+        children = np.zeros(len(events), np.int32)
+        np.add.at(children, parent[parent != NONE], np.int32(1))
         merged = np.zeros(len(events), bool)
         merged[same_name[children[parent[same_name]] == 1]] = True
-        orphans = rows_where(has_parent & merged[parent])
+        orphans = rows_where((parent != NONE) & gather(merged, parent))
         parent[orphans] = nearest(parent, parent[orphans], ~merged)
         is_operator &= ~merged
     return CallTree(parent, is_operator)

@@ -83,6 +83,8 @@ class ChunkReader(Generic[T]):
         self._at = 0
         self._passed = 0
         """Bytes of the stream before `_text`."""
+        self._block, self._block_start = b"", 0
+        """The last one taken from the stream. `_text` reaches at least to its start."""
         self._exhausted = False
         self._is_bare_list = False
         self._closed = False
@@ -164,20 +166,22 @@ class ChunkReader(Generic[T]):
         return self._passed + self._at
 
     def _fill(self, size: int) -> None:
-        """Have `size` bytes ahead, unless the stream ends first."""
-        missing = size - (len(self._text) - self._at)
-        if missing <= 0 or self._exhausted:
+        """Have `size` bytes ahead, unless the stream ends first. Copies only across a border."""
+        if self._at + size <= len(self._text) or self._exhausted:
             return
-        parts: list[bytes | memoryview] = [memoryview(self._text)[self._at :]]
-        for block in self._blocks:
-            parts.append(block)
-            missing -= len(block)
-            if missing <= 0:
-                break
+        start = self._offset
+        parts = [memoryview(self._text)[self._at : self._block_start - self._passed]]
+        while not self._exhausted and self._block_start + len(self._block) < start + size:
+            parts.append(memoryview(self._block)[max(start - self._block_start, 0) :])
+            self._block_start += len(self._block)
+            self._block = next(self._blocks, b"")
+            self._exhausted = not self._block
+        if start >= self._block_start:
+            self._text, self._passed = self._block, self._block_start
         else:
-            self._exhausted = True
-        self._passed += self._at
-        self._text, self._at = b"".join(parts), 0
+            parts.append(memoryview(self._block)[: start + size - self._block_start])
+            self._text, self._passed = b"".join(parts), start
+        self._at = start - self._passed
 
     def _doubled(self, size: int) -> int:
         return min(2 * size, self._max_event_bytes + _LOOKAHEAD)
