@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 DONE, GATE_FAILED, BAD_INPUT = 0, 1, 2
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     name: str
     summary: str
     add_arguments: Callable[[argparse.ArgumentParser], None]

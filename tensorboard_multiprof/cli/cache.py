@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
+
+import msgspec
 
 from tensorboard_multiprof.cli import options
 from tensorboard_multiprof.cli.base import Command
@@ -31,7 +32,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     bound = f", of at most {format_bytes(usage.max_bytes)}" if usage.max_bytes else ""
     held = f"{counted(usage.profiles, 'profile')} in {format_bytes(usage.size_bytes)}"
     lines.append(f"{usage.location} holds {held}{bound}.")
-    result = {**dataclasses.asdict(usage), "removed_profiles": removed, "warnings": []}
+    result = {**msgspec.structs.asdict(usage), "removed_profiles": removed, "warnings": []}
     print_result(result, arguments.format, map(Paragraph, lines))
 
 

@@ -6,7 +6,6 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -62,7 +61,7 @@ class Catalogue:
         if problem is None or listed.problem or states != listed.files.states:
             return listed
         info = msgspec.structs.replace(listed.info, error=problem.message)
-        return replace(listed, info=info, problem=problem)
+        return msgspec.structs.replace(listed, info=info, problem=problem)
 
     def add_failure(self, listed: ListedProfile, problem: Notice) -> None:
         with self._lock:
@@ -82,7 +81,7 @@ class Catalogue:
             except Exception as error:
                 _log.exception("The scan failed")
                 problem = Notice("internal", escape_surrogates(f"The scan failed: {error!r}"))
-                self.listing = replace(self.listing, root_problems=[problem])
+                self.listing = msgspec.structs.replace(self.listing, root_problems=[problem])
             for problem in self.listing.root_problems:
                 # Without a profile the tab is inactive, so few would find the message there.
                 if self._has_bucket and problem not in earlier_problems:

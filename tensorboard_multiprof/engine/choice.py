@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from tensorboard_multiprof.analysis.core.view import ProfileView, View
-from tensorboard_multiprof.analysis.query.sql import QueryScope
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import NotFoundError, UnrecognisedError, UsageError
 from tensorboard_multiprof.knowledge.companions import (
@@ -20,12 +21,14 @@ from tensorboard_multiprof.model import Notice, ProfileInfo
 from tensorboard_multiprof.store.naming import ListedProfile
 from tensorboard_multiprof.store.problems import as_error
 
+if TYPE_CHECKING:
+    from tensorboard_multiprof.analysis.query.sql import QueryScope
+
 _MAX_LISTED = 30
 _RUN_PREFIX = "run:"
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(msgspec.Struct, frozen=True):
     """One of the profiles that a view is computed from."""
 
     listed: ListedProfile

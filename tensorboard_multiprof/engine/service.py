@@ -6,7 +6,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import msgspec
@@ -203,13 +203,15 @@ class Service:
         for member in choose(self._catalogue.listing.profiles):
             listed = member.listed
             try:
-                listed = replace(listed, files=listed.files.refreshed())
+                listed = msgspec.structs.replace(listed, files=listed.files.refreshed())
             except OSError as error:
                 if isinstance(error, FileNotFoundError) and not scanned:
                     raise
             if listed.files.states != member.listed.files.states:
                 self._catalogue.rescan()
-            members.append(replace(member, listed=self._catalogue.with_failure(listed)))
+            members.append(
+                msgspec.structs.replace(member, listed=self._catalogue.with_failure(listed))
+            )
         return members
 
     def _resume(self, request_key: str, result_key: str) -> Request | None:

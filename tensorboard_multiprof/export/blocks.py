@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from tensorboard_multiprof.common import units
 from tensorboard_multiprof.export.tables import Cell
@@ -28,14 +29,12 @@ _HEADINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(msgspec.Struct, frozen=True):
     text: str
     strong: bool = False
 
 
-@dataclass(frozen=True)
-class DisplayTable:
+class DisplayTable(msgspec.Struct, frozen=True):
     title: str | None
     rows: Sequence[Result]
     columns: Sequence[str] | None = None

@@ -7,9 +7,10 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
+
+import msgspec
 
 from tensorboard_multiprof.common.space import translate_disk_full
 from tensorboard_multiprof.errors import UsageError
@@ -27,8 +28,7 @@ _XLSX_CELL_CHARACTERS = 32_767
 _WIDEST_COLUMN = 60
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(msgspec.Struct, frozen=True):
     title: str
     header: list[str]
     rows: list[list[Cell]]

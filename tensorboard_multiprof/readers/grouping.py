@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
+
+import msgspec
 
 from tensorboard_multiprof.readers.base import Piece
 from tensorboard_multiprof.readers.tables.digests import (
@@ -21,16 +22,15 @@ from tensorboard_multiprof.readers.tables.digests import (
 )
 
 
-@dataclass(eq=False)
-class _Group:
-    pieces: list[Piece] = field(default_factory=list)
-    tables: dict[str, str] = field(default_factory=dict)
-    captures: set[str] = field(default_factory=set)
+class _Group(msgspec.Struct, eq=False):
+    pieces: list[Piece] = []
+    tables: dict[str, str] = {}
+    captures: set[str] = set()
     """The recordings that its files name."""
-    names: set[str] = field(default_factory=set)
+    names: set[str] = set()
     """The captures, and the workers that its file names suggest."""
-    files: set[str] = field(default_factory=set)
-    loci: dict[str | None, Locus] = field(default_factory=dict)
+    files: set[str] = set()
+    loci: dict[str | None, Locus] = {}
     """Of each table. The capture stands under None, since it too must agree where two have one."""
 
     @classmethod

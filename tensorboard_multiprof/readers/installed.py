@@ -9,21 +9,22 @@ from __future__ import annotations
 import glob
 import hashlib
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 GROUP = "tensorboard_multiprof.formats"
 
-_SECTION = re.compile(rf"^\[{re.escape(GROUP)}\]([^\n]*(?:\n(?!\[)[^\n]*)*)", re.MULTILINE)
-_ENTRY = re.compile(r"^[^#;\n=]+=[ \t]*([^\n\[]*)", re.MULTILINE)
+_SECTION = rf"(?m)^\[{re.escape(GROUP)}\]([^\n]*(?:\n(?!\[)[^\n]*)*)"
+_ENTRY = r"(?m)^[^#;\n=]+=[ \t]*([^\n\[]*)"
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(msgspec.Struct, frozen=True):
     package: str
     version: str
     target: str
@@ -40,9 +41,10 @@ class Plugin:
         return f"{self.package} {self.version} ({self.target}, build {self.source_digest})"
 
 
-def _text(path: Path) -> str:
+def _text(path: str | Path) -> str:
     try:
-        return path.read_text("utf-8", "replace")
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode(errors="replace").replace("\r", "")
     except OSError:
         return ""
 
@@ -65,12 +67,13 @@ def _source_digest(target: str) -> str:
     return hasher.hexdigest()[:12]
 
 
-def _plugins_in(info: Path) -> Iterator[Plugin]:
-    for section in _SECTION.findall(_text(info / "entry_points.txt")):
-        metadata = _text(info / "METADATA") or _text(info / "PKG-INFO")
+def _plugins_in(info: str) -> Iterator[Plugin]:
+    entry_points = _text(f"{info}/entry_points.txt")
+    for section in re.findall(_SECTION, entry_points) if GROUP in entry_points else ():
+        metadata = _text(f"{info}/METADATA") or _text(f"{info}/PKG-INFO")
         fields = dict(reversed(re.findall(r"^(Name|Version): *(\S+)", metadata, re.MULTILINE)))
-        for target in map(str.strip, _ENTRY.findall(section)):
-            package = fields.get("Name", info.stem)
+        for target in map(str.strip, re.findall(_ENTRY, section)):
+            package = fields.get("Name", Path(info).stem)
             yield Plugin(package, fields.get("Version", "?"), target, _source_digest(target))
 
 
@@ -79,6 +82,6 @@ def installed_plugins() -> list[Plugin]:
     by_package: dict[str, list[Plugin]] = {}
     for folder in sys.path:
         for name in sorted(glob.glob("*.*-info", root_dir=folder or None)):
-            if plugins := list(_plugins_in(Path(folder, name))):
+            if plugins := list(_plugins_in(os.path.join(folder, name))):
                 by_package.setdefault(re.sub(r"[-_.]+", "-", plugins[0].package).lower(), plugins)
     return [plugin for package in sorted(by_package) for plugin in by_package[package]]

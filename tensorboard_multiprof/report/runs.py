@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import posixpath
 import re
@@ -104,7 +103,7 @@ class ReportRun(Workspace):
                 worker="trace",
                 files=[scrubber.text(str(path))],
             )
-            self.traces[at] = dataclasses.replace(each, info=renamed)
+            self.traces[at] = msgspec.structs.replace(each, info=renamed)
         workers = _worker_names([each.info for each in old])
         self._shown = []
         for number, each in enumerate(old, 1):
@@ -122,7 +121,7 @@ class ReportRun(Workspace):
             renamed = msgspec.structs.replace(
                 info, id=f"{role}-{number}", run=run, job=None, worker=worker, files=files
             )
-            self._shown.append(dataclasses.replace(each, info=renamed))
+            self._shown.append(msgspec.structs.replace(each, info=renamed))
 
     def hosts(self) -> Iterator[str]:
         for each in self.listed():

@@ -7,6 +7,7 @@ import hashlib
 import os
 
 import msgspec
+import xxhash
 
 from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.version import VERSION
@@ -22,13 +23,13 @@ def digest(*values: object) -> str:
 @functools.cache
 def code_digest() -> str:
     """A digest of the code that results depend on, which can change under one version number."""
-    hasher = hashlib.sha256(VERSION.encode())
+    hasher = xxhash.xxh3_128(VERSION.encode())
     for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
         subfolders[:] = sorted(set(subfolders) - _FOLDERS_WITHOUT_ANALYSIS)
         for name in sorted(names):
             if name.endswith((".py", ".pyc", ".json")) and not name.startswith("."):
-                with open(os.path.join(folder, name), "rb", buffering=0) as file:
-                    hasher.update(name.encode() + b"\0" + file.read().replace(b"\r\n", b"\n"))
+                with open(f"{folder}/{name}", "rb", buffering=0) as file:
+                    hasher.update(name.encode() + b"\0" + file.read().replace(b"\r", b""))
     return hasher.hexdigest()
 
 

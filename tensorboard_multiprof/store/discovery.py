@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
@@ -48,8 +47,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-@dataclass(frozen=True)
-class Root:
+class Root(msgspec.Struct, frozen=True):
     """A logdir or a single file."""
 
     path: str
@@ -63,17 +61,16 @@ class Root:
         return disk_path(self.path)
 
 
-@dataclass
-class Listing:
-    profiles: list[ListedProfile] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
-    root_problems: list[Notice] = field(default_factory=list)
+class Listing(msgspec.Struct):
+    profiles: list[ListedProfile] = []
+    warnings: list[Notice] = []
+    root_problems: list[Notice] = []
     """One for each root that is missing, or is a file but no profile."""
     has_files: bool = False
     """Of any kind, other than hidden ones."""
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[str] = []
     """What the files are that were recognised, but are listed only when named."""
-    plugin_warnings: dict[Notice, None] = field(default_factory=dict)
+    plugin_warnings: dict[Notice, None] = {}
     """Each once. A finished listing has the first few among its `warnings`."""
 
 

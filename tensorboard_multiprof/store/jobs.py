@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
 
 import msgspec
 
@@ -56,6 +55,8 @@ def with_jobs(profiles: Sequence[ListedProfile]) -> list[ListedProfile]:
     def in_job(listed: ListedProfile) -> ListedProfile:
         info = listed.info
         rank = info.rank if recorded[info.run] else _rank_of_folder(info.run)
-        return replace(listed, info=msgspec.structs.replace(info, job=jobs[info.run], rank=rank))
+        return msgspec.structs.replace(
+            listed, info=msgspec.structs.replace(info, job=jobs[info.run], rank=rank)
+        )
 
     return [in_job(each) if each.info.run in jobs else each for each in profiles]

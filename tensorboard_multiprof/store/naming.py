@@ -6,7 +6,6 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
 
@@ -33,8 +32,7 @@ class Recognition(msgspec.Struct, omit_defaults=True):
     """About plug-ins that failed."""
 
 
-@dataclass(frozen=True)
-class ListedProfile:
+class ListedProfile(msgspec.Struct, frozen=True):
     info: ProfileInfo
     files: ProfileFiles
     problem: Notice | None = None

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,8 +23,7 @@ def _ranges(first: Int64s, after: Int64s) -> tuple[Int64s, Int64s]:
     return pair, first[pair] + np.arange(len(pair)) - (np.cumsum(counts) - counts)[pair]
 
 
-@dataclass(frozen=True)
-class Intervals:
+class Intervals(msgspec.Struct, frozen=True, dict=True):
     start: Times
     end: Times
 

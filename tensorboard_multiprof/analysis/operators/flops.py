@@ -22,7 +22,7 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, roll_up
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.knowledge.flops.graph_rules import GRAPH_RULES, forward_work
 from tensorboard_multiprof.knowledge.flops.torch_rules import is_matrix_operator
-from tensorboard_multiprof.knowledge.flops.work import MAX_FLOPS, Work
+from tensorboard_multiprof.knowledge.flops.work import MAX_FLOPS, Work, tflops
 from tensorboard_multiprof.knowledge.kernel_families import is_matrix_work, rounds_float32_to_tf32
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
@@ -55,10 +55,6 @@ def add_up(group: Indices, size: int, work: Indices, values: list[int | None]) -
         if value is None or totals[index] > MAX_FLOPS:
             unknown.add(index)
     return [None if index in unknown else totals.get(index) for index in range(size)]
-
-
-def tflops(flops: int | None, time_ns: int | None) -> float | None:
-    return flops / time_ns / 1e3 if flops is not None and time_ns else None
 
 
 def flops_by_group(

@@ -16,7 +16,6 @@ from tensorboard_multiprof.analysis.operators.flops import (
     Measured,
     measure_events,
     measure_graph,
-    tflops,
 )
 from tensorboard_multiprof.analysis.operators.matrix_calls import only_launches_timed
 from tensorboard_multiprof.analysis.operators.mfu import MfuBasis, MfuParameters, step_mfu
@@ -24,7 +23,7 @@ from tensorboard_multiprof.analysis.structure.call_filter import calls_within
 from tensorboard_multiprof.analysis.structure.device_use import used_devices
 from tensorboard_multiprof.common.units import clip, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.flops.peaks import Gpu, known_gpu
-from tensorboard_multiprof.knowledge.flops.work import Precision
+from tensorboard_multiprof.knowledge.flops.work import Precision, tflops
 from tensorboard_multiprof.model import Notice, Profile
 
 _MAX_NAMED = 8

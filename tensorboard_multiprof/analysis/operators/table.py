@@ -19,7 +19,6 @@ from tensorboard_multiprof.analysis.core.selection import (
 )
 from tensorboard_multiprof.analysis.core.timed_rows import known_sum
 from tensorboard_multiprof.analysis.core.view import Result, view
-from tensorboard_multiprof.analysis.operators.flops import flops_by_group, tflops
 from tensorboard_multiprof.analysis.structure.attribution import device_total_times, device_work
 from tensorboard_multiprof.analysis.structure.backward_thread import ranges_waiting_for_backward
 from tensorboard_multiprof.analysis.structure.call_filter import narrowed
@@ -31,8 +30,19 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_sel
 from tensorboard_multiprof.analysis.structure.portion import portion_of, unlimited
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
+from tensorboard_multiprof.knowledge.flops.work import tflops
 from tensorboard_multiprof.knowledge.roles import Role
-from tensorboard_multiprof.model import NONE, Flags, Graph, Indices, Kind, Notice, OperatorSummary, Profile, Times
+from tensorboard_multiprof.model import (
+    NONE,
+    Flags,
+    Graph,
+    Indices,
+    Kind,
+    Notice,
+    OperatorSummary,
+    Profile,
+    Times,
+)
 
 OperatorGrouping = Literal["name", "shape", "instance"]
 RankedBy = Literal["device_self_ns", "device_total_ns", "host_self_ns", "host_total_ns", "total_ns"]
@@ -167,6 +177,9 @@ def _from_events(
         for row, launched in zip(table, elsewhere.tolist(), strict=True):
             row.device_backward_thread_ns = launched or None
     if with_flops and any(shapes.texts):
+        # Imported only here, since the overview has no FLOPs.
+        from tensorboard_multiprof.analysis.operators.flops import flops_by_group
+
         for row, counts in zip(table, flops_by_group(profile, rows, groups, time), strict=True):
             row.flops, row.tflops = counts
     whole = result.device_ns if result.ranked_by == "device_self_ns" else all_host_ns

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 
@@ -101,7 +99,9 @@ def in_words(rows: list[ClassRow]) -> str:
 def _headline(rows: list[ClassRow], steps: Steps) -> str:
     def about(row: ClassRow) -> str:
         rate = row.tokens_per_second
-        name = replace(steps, step_class=None if row.name == "step" else row.name).noun
+        name = msgspec.structs.replace(
+            steps, step_class=None if row.name == "step" else row.name
+        ).noun
         speed = f", at {format_number(rate)} tokens a second" if rate else ""
         return f"The median {name} takes {format_duration(row.median_ns)}{speed}."
 

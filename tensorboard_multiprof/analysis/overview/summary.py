@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import compress
 
 import msgspec
@@ -181,7 +180,7 @@ def _headline_by_class(
     profile: Profile, typical: Typical, device: DeviceUse | None, steps: Steps
 ) -> str:
     """No time is given for the mean of unlike steps."""
-    rows = class_rows(profile, replace(steps, step_class=None))
+    rows = class_rows(profile, msgspec.structs.replace(steps, step_class=None))
     if steps.step_class is not None:
         others = in_words([row for row in rows if row.name != steps.step_class])
         return f"{_timeline_headline(typical, device, steps)} Other steps: {others}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
@@ -37,7 +38,9 @@ def _inferred_in(profile: Profile, window: Intervals) -> Steps:
     work = device_work(profile)
     inside[work.rows[work.launch != NONE]] &= inside[work.launch[work.launch != NONE]]
     marks = inferred_marks(replace(profile, events=events.select(inside), memo=Memo()))
-    return steps_of(profile, marks and replace(marks, rows=rows_where(inside)[marks.rows]))
+    return steps_of(
+        profile, marks and msgspec.structs.replace(marks, rows=rows_where(inside)[marks.rows])
+    )
 
 
 def steps_around(profile: Profile, parameters: StepParameters) -> Steps:
@@ -59,7 +62,7 @@ def of_class(steps: Steps, name: str, where: str = "this profile") -> Flags:
 
 
 def _with_notice(steps: Steps, message: str) -> Steps:
-    return replace(steps, warnings=[*steps.warnings, Notice("window", message)])
+    return msgspec.structs.replace(steps, warnings=[*steps.warnings, Notice("window", message)])
 
 
 def _as_span(profile: Profile, steps: Steps, window: Intervals, asked: StepParameters) -> Steps:
@@ -69,12 +72,12 @@ def _as_span(profile: Profile, steps: Steps, window: Intervals, asked: StepParam
     end = min(window.end[0], (usual if asked.to is None else whole).end[0])
     span = Intervals.between(start, end) if start < end else window
     if not len(steps):
-        return replace(steps, span=span)
+        return msgspec.structs.replace(steps, span=span)
     touched = steps[span.time_within(steps.start, steps.end) > 0]
     message = "No step lies wholly in the window, so times are for all of the window."
     flaws = [flaw for flaw in dict.fromkeys(touched.flaws) if flaw]
     spanned = Steps(span=span, mark_rows=steps.mark_rows, span_flaws=flaws)
-    return _with_notice(replace(spanned, warnings=touched.warnings), message)
+    return _with_notice(msgspec.structs.replace(spanned, warnings=touched.warnings), message)
 
 
 def _in_window(profile: Profile, steps: Steps, parameters: StepParameters) -> Steps:
@@ -166,7 +169,7 @@ def _with_main_class(steps: Steps) -> Steps:
         f"which take {format_duration(time[chosen].sum())} of {format_duration(time.sum())}. "
         f"Choose a class of steps to see the {others} steps."
     )
-    return replace(
+    return msgspec.structs.replace(
         steps, step_class=name, warnings=[*steps.warnings, Notice("step-class", message)]
     )
 
@@ -187,4 +190,4 @@ def chosen_steps(profile: Profile, parameters: StepParameters) -> Steps:
     of_class(
         steps, parameters.step_class, "the window" if parameters.has_window else "this profile"
     )
-    return replace(steps, step_class=parameters.step_class)
+    return msgspec.structs.replace(steps, step_class=parameters.step_class)

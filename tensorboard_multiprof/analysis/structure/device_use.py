@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from statistics import fmean
 
 import msgspec
+import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, with_role
@@ -88,11 +88,13 @@ def device_use(profile: Profile, steps: Steps, counted: Flags | None = None) -> 
     unowned = work.rows[work.owner == NONE]
     return DeviceUse(
         total_ns=sum(use.total_ns for use in devices),
-        busy_ns=round(fmean(use.busy_ns for use in devices)),
+        busy_ns=round(np.mean([use.busy_ns for use in devices])),
         unattributed_ns=int(
             events.duration[unowned if counted is None else unowned[counted[unowned]]].sum()
         ),
-        exposed_communication_ns=round(fmean(use.exposed_communication_ns for use in devices)),
-        utilization=fmean(use.utilization or 0 for use in devices) if windows.length else None,
+        exposed_communication_ns=round(np.mean([use.exposed_communication_ns for use in devices])),
+        utilization=sum(use.utilization or 0 for use in devices) / len(devices)
+        if windows.length
+        else None,
         devices=devices,
     )

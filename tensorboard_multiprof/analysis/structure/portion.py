@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sized
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
@@ -38,8 +39,7 @@ from tensorboard_multiprof.model import (
 _CROSSING_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class Portion:
+class Portion(msgspec.Struct, frozen=True, dict=True):
     events: Events
     flags: Flags
     """The events that count, each in whole: those that begin in it."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -28,14 +27,13 @@ OTHER = "other"
 """The class of a step that is none of the others' classes."""
 
 
-@dataclass(frozen=True)
-class Batches:
+class Batches(msgspec.Struct, frozen=True):
     """An entry for each step. None where the recording does not tell."""
 
-    classes: list[str | None] = field(default_factory=list)
-    sizes: list[int | None] = field(default_factory=list)
+    classes: list[str | None] = []
+    sizes: list[int | None] = []
     """Requests or sequences."""
-    tokens: list[int | None] = field(default_factory=list)
+    tokens: list[int | None] = []
 
 
 def _total(counts: Iterable[int | None]) -> int | None:
@@ -186,7 +184,7 @@ def _of_trainer(profile: Profile, marks: Intervals, cut_off: Flags) -> list[str 
 def _completed(batches: Batches) -> Batches:
     if not any(batches.classes):
         return batches
-    return replace(batches, classes=[each or OTHER for each in batches.classes])
+    return msgspec.structs.replace(batches, classes=[each or OTHER for each in batches.classes])
 
 
 def batches_of(profile: Profile, marks: Intervals, cut_off: Flags) -> Batches:
@@ -201,4 +199,4 @@ def batches_of(profile: Profile, marks: Intervals, cut_off: Flags) -> Batches:
         or _from_generate(profile, marks)
         or [None] * len(marks)
     )
-    return _completed(replace(shaped, classes=classes))
+    return _completed(msgspec.structs.replace(shaped, classes=classes))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
@@ -25,16 +25,15 @@ _LONGEST_TURN = 1024
 """An optimizer for each parameter makes a turn of hundreds."""
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(msgspec.Struct, frozen=True):
     """The host's part of each step."""
 
     label: str
     names: list[str]
     windows: Intervals
-    rows: Indices = field(default_factory=lambda: np.empty(0, np.int32))
+    rows: Indices = msgspec.field(default_factory=lambda: np.empty(0, np.int32))
     """The events that only mark steps and are no work themselves."""
-    warnings: list[Notice] = field(default_factory=list)
+    warnings: list[Notice] = []
     inferred: bool = False
     lacks_last_gap: bool = False
     """Much time passes from one repeat to the next, which the last step does not hold."""

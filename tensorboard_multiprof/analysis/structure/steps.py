@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
@@ -50,37 +50,36 @@ def _no_times() -> Times:
     return np.empty(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(msgspec.Struct, frozen=True):
     """Steps in order of time. They do not overlap, though there may be gaps between them."""
 
     mark: str | None = None
     """What marks them, for display."""
     inferred: bool = False
-    names: list[str] = field(default_factory=list)
-    start: Times = field(default_factory=_no_times)
-    end: Times = field(default_factory=_no_times)
-    host_start: Times = field(default_factory=_no_times)
+    names: list[str] = []
+    start: Times = msgspec.field(default_factory=_no_times)
+    end: Times = msgspec.field(default_factory=_no_times)
+    host_start: Times = msgspec.field(default_factory=_no_times)
     """The mark's own start and end: a call, and the work it launches, belong to a step by these."""
-    host_end: Times = field(default_factory=_no_times)
-    flaws: list[Flaw | None] = field(default_factory=list)
+    host_end: Times = msgspec.field(default_factory=_no_times)
+    flaws: list[Flaw | None] = []
     """Why each does not stand for the job, if it does not."""
-    classes: list[str | None] = field(default_factory=list)
+    classes: list[str | None] = []
     """What each does, such as prefill or train, where the recording tells."""
-    sizes: list[int | None] = field(default_factory=list)
+    sizes: list[int | None] = []
     """Of each one's batch, in requests or sequences."""
-    tokens: list[int | None] = field(default_factory=list)
+    tokens: list[int | None] = []
     step_class: str | None = None
     """The class that means and findings are of. None for all steps."""
     is_range: bool = False
     """They are the calls of a range that a question is limited to, and no steps of the job."""
     span: Intervals | None = None
     """Without steps: the window that a question is limited to."""
-    span_flaws: list[Flaw] = field(default_factory=list)
+    span_flaws: list[Flaw] = []
     """Without steps: the flaws of the time that is measured."""
-    mark_rows: Indices = field(default_factory=lambda: np.empty(0, np.int32))
+    mark_rows: Indices = msgspec.field(default_factory=lambda: np.empty(0, np.int32))
     """The events that only mark steps and are no work themselves."""
-    warnings: list[Notice] = field(default_factory=list)
+    warnings: list[Notice] = []
 
     def __len__(self) -> int:
         return len(self.names)
@@ -92,7 +91,7 @@ class Steps:
             columns[name] = list(compress(getattr(self, name), kept))
         gone = {_FLAW_WARNINGS.get(flaw) for flaw in set(self.flaws) - set(columns["flaws"])}
         warnings = [warning for warning in self.warnings if warning.code not in gone]
-        return replace(self, **columns, warnings=warnings)
+        return msgspec.structs.replace(self, **columns, warnings=warnings)
 
     def at_host_time(self, time: Times) -> Indices:
         """The step whose mark holds each instant, or NONE."""

@@ -61,3 +61,7 @@ def convolved_size(
 def convolution_flops(batch: int, positions: Shape, weight: Shape) -> int:
     """Each weight is used once per position. Groups need no term: they shrink the weight."""
     return 2 * batch * prod(positions) * prod(weight)
+
+
+def tflops(flops: int | None, time_ns: int | None) -> float | None:
+    return flops / time_ns / 1e3 if flops is not None and time_ns else None

@@ -7,7 +7,8 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 _TOTAL = re.compile(r" (-?\d+)/(\d+)")
 _COMPARED_ROWS = 32
@@ -56,8 +57,7 @@ def _totals(digest: str) -> list[tuple[int, int]]:
     return [(int(total), int(unit)) for total, unit in _TOTAL.findall(digest)]
 
 
-@dataclass(frozen=True)
-class Locus:
+class Locus(msgspec.Struct, frozen=True):
     """The same table has the same outline, and a centre no further off than both radii."""
 
     outline: str

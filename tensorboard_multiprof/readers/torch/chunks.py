@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
 import msgspec
@@ -47,8 +46,7 @@ _REPAIR_BYTES = 64 << 10
 """What a repair sees at first. Neither its result nor its cost then depends on what is buffered."""
 
 
-@dataclass(frozen=True)
-class Chunk(Generic[T]):
+class Chunk(msgspec.Struct, Generic[T], frozen=True):
     events: list[T]
     text: bytes
     """The same events as a valid JSON array."""

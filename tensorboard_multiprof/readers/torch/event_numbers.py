@@ -54,7 +54,7 @@ def or_none(column: Int64s) -> Int64s:
 
 def _addresses(values: list[Any]) -> Int64s:
     """XPU's addresses use all 64 bits. They only have to stay distinct, so they wrap around."""
-    addresses = integers(values, INVALID)
+    addresses = integers(values, INVALID).copy()
     for row in (addresses == INVALID).nonzero()[0].tolist():
         if isinstance(values[row], int) and 1 << 63 <= values[row] < 1 << 64:
             addresses[row] = values[row] - (1 << 64)

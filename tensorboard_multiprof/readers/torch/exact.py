@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from array import array
+import struct
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
@@ -117,8 +117,8 @@ def _ragged_digits(joined: bytes, count: int) -> Any:
 def durations(values: Sequence[float | str | None]) -> Times:
     """Nanoseconds from microseconds, exact up to ten days; INVALID for what is no number."""
     try:
-        lengths = np.fromiter(values, np.float64, len(values))
-    except (TypeError, ValueError):
+        lengths = np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except struct.error:
         lengths = np.array([_real_number(value) for value in values])
     usable = np.abs(lengths) <= _LATEST_NS / 1000
     if usable.all():
@@ -135,9 +135,8 @@ def _real_number(value: float | str | None) -> float:
 
 def integers(values: list[Any], otherwise: int) -> Int64s:
     try:
-        column = array("q", values)
-    except (TypeError, OverflowError):
-        # The array takes `true` for 1, and an odd value must not change what its neighbours mean.
+        return np.frombuffer(struct.pack(f"{len(values)}q", *values), np.int64)
+    except struct.error:
+        # Packing takes `true` for 1, and an odd value must not change what its neighbours mean.
         numbers = (value if isinstance(value, bool) else whole_number(value) for value in values)
-        column = array("q", [otherwise if number is None else number for number in numbers])
-    return np.frombuffer(column, np.int64)
+        return np.array([otherwise if number is None else number for number in numbers], np.int64)

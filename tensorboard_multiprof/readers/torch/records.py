@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import msgspec
 from msgspec import Raw, field
@@ -23,17 +23,18 @@ def _any(name: str) -> Any:
 class Arguments(msgspec.Struct, frozen=True, gc=False):
     """Fields take any type, so that an argument of an odd type does not lose its event.
 
-    Raw fields repeat from event to event, and are parsed once for each distinct value.
+    Raw fields repeat from event to event, and are parsed once for each distinct value. The
+    decoder is quickest where the fields come in the order in which torch writes them.
     """
 
     external_id: Any = field(name="External id", default=0)
     correlation: Any = -1
     old_external_id: Any = field(name="external id", default=0)
 
+    input_values: Raw = _raw("Concrete Inputs")
+    input_types: Raw = _raw("Input type")
     shapes: Raw = _raw("Input Dims")
     old_shapes: Raw = _raw("Input dims")
-    input_types: Raw = _raw("Input type")
-    input_values: Raw = _raw("Concrete Inputs")
     call_stack: Raw = _raw("Call stack")
     gigabytes: Raw = _raw("kernel_num_gb")
 
@@ -73,8 +74,12 @@ class Arguments(msgspec.Struct, frozen=True, gc=False):
     labels: Any = None
 
 
+Phase = Literal["", "X", "B", "E", "i", "I", "C", "M", "b", "n", "e", "s", "t", "f", "N", "O", "D"]
+"""These are decoded without making a string. Any other is read too, as an odd record."""
+
+
 class Record(msgspec.Struct, gc=False):
-    ph: str = ""
+    ph: Phase = ""
     cat: str = ""
     name: str = ""
     pid: int | str = ""

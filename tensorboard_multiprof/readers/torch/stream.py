@@ -78,7 +78,8 @@ class TraceStream:
         return b"".join(parts)
 
     def nests_too_deeply(self, text: bytes) -> bool:
-        return text.count(b"[") + text.count(b"{") > self.limits.nesting < nesting_of(text)
+        brackets = len(text) - len(text.translate(None, b"[{"))
+        return brackets > self.limits.nesting < nesting_of(text)
 
     def check_nesting(self, text: bytes, place: str) -> None:
         if self.nests_too_deeply(text):
@@ -93,7 +94,7 @@ class TraceStream:
 
 def nesting_of(text: bytes) -> int:
     """The most levels of brackets outside strings."""
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
     signs = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
     deepest = level = quotes = 0
     for start in range(0, len(signs), _SLICE_BYTES):

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -30,8 +29,7 @@ _TRIM_SECONDS = 60
 _DAY_SECONDS = 86_400
 
 
-@dataclass(frozen=True)
-class CacheUsage:
+class CacheUsage(msgspec.Struct, frozen=True):
     location: str
     profiles: int
     size_bytes: int

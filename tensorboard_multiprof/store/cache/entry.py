@@ -2,13 +2,13 @@
 
 The key is a checksum of every byte of the files. So that reopening them need not read them, an
 alias in the cache leads from their identity, such as inode and timestamps or an ETag, to the key.
+Files of a size that the cache has not seen can be no copy, so they are hashed as they are read.
 """
 
 from __future__ import annotations
 
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, TypeVar, cast
 
 import msgspec
@@ -29,8 +29,7 @@ _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 T = TypeVar("T")
 
 
-@dataclass
-class _StoredProfile:
+class _StoredProfile(msgspec.Struct):
     source: str
     events: Events | None
     summaries: Summaries
@@ -62,9 +61,14 @@ class Entry:
         # A versioned object is hashed while it is read, since this would download it twice.
         if self._key or self._checksums or (self._files.is_remote and self._has_identity):
             return
+        if not self._cache.load(self._sizes_key(), "seen", bool):
+            return
         key = next((key for key in self._content_keys() if self._cache.has(key, "profile")), None)
         if key and self._files.is_current():
             self._adopt(key)
+
+    def _sizes_key(self) -> str:
+        return METADATA_PREFIX + digest(build_digest(), [each.size for each in self._files.states])
 
     def _content_keys(self) -> tuple[str, str]:
         """The key that any copy shares, and the one that also covers the files' names."""
@@ -90,7 +94,8 @@ class Entry:
         if stored is None:
             return None
         memo = _StoredMemo(self._cache, self._key)
-        profile = Profile(**vars(stored), memo=memo, original=readers.original(self._inputs))
+        original = readers.original(self._inputs)
+        profile = Profile(**msgspec.structs.asdict(stored), memo=memo, original=original)
         try:
             profile.validate()
         except ValueError:
@@ -116,6 +121,7 @@ class Entry:
             key = named_key if profile.warnings else shared_key
             if self._cache.save_columns(key, "profile", _as_stored(profile)):
                 profile.memo = _StoredMemo(self._cache, key)
+                self._cache.save(self._sizes_key(), "seen", True)
             self._adopt(key)
             return profile
 

@@ -8,8 +8,9 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from tensorboard_multiprof.common.atomic import PARTIAL_SUFFIX, atomic_write
 from tensorboard_multiprof.store.files.base import ENTRIES_FOLDER
@@ -17,8 +18,7 @@ from tensorboard_multiprof.store.files.base import ENTRIES_FOLDER
 _ABANDONED_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class EntryUsage:
+class EntryUsage(msgspec.Struct, frozen=True):
     key: str
     size_bytes: int
     last_used: float

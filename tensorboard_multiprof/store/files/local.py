@@ -2,32 +2,52 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-
-import xxhash
+from typing import BinaryIO
 
 from tensorboard_multiprof.errors import NotFoundError, UnrecognisedError
 from tensorboard_multiprof.readers.base import LocalFile
-from tensorboard_multiprof.store.files.base import SKIPPED_FOLDERS, FileState, Folder
+from tensorboard_multiprof.store.files.base import (
+    SKIPPED_FOLDERS,
+    FileState,
+    Folder,
+    RunningChecksum,
+)
 from tensorboard_multiprof.store.files.buckets import disk_path
 from tensorboard_multiprof.store.problems import escape_surrogates, explain
 
 _SECOND_NS = 10**9
 
 
-@dataclass(frozen=True)
+class _HashingReader(io.BufferedReader):
+    def __init__(self, path: Path, checksum: RunningChecksum) -> None:
+        super().__init__(io.FileIO(path))
+        self._checksum = checksum
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        start, content = self.tell(), super().read(size)
+        self._checksum.add(start, content)
+        return content
+
+
 class DiskFile(LocalFile):
-    state: FileState
+    def __init__(self, path: Path, state: FileState) -> None:
+        super().__init__(path)
+        self.state = state
+        self._checksum = RunningChecksum()
 
     @property
     def name(self) -> str:
         return self.state.name
+
+    def open(self) -> BinaryIO:
+        return _HashingReader(self.path, self._checksum)
 
     def current_state(self) -> FileState:
         return _state(os.fspath(self.path), self.path.stat())
@@ -41,11 +61,11 @@ class DiskFile(LocalFile):
         return place, self.state.size, self.state.version
 
     def checksum(self) -> str:
-        hasher = xxhash.xxh3_128()
         with self.open() as stream:
-            while block := stream.read(256 << 10):
-                hasher.update(block)
-        return hasher.hexdigest()
+            stream.seek(self._checksum.hashed_bytes)
+            while stream.read(256 << 10):
+                pass
+        return self._checksum.hexdigest()
 
 
 def walk(root: str) -> Iterator[Folder]:

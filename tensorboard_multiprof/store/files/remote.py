@@ -12,11 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-import xxhash
-
 from tensorboard_multiprof.common.space import translate_disk_full
 from tensorboard_multiprof.errors import NotFoundError
-from tensorboard_multiprof.store.files.base import SKIPPED_FOLDERS, FileState, Folder
+from tensorboard_multiprof.store.files.base import (
+    SKIPPED_FOLDERS,
+    FileState,
+    Folder,
+    RunningChecksum,
+)
 from tensorboard_multiprof.store.files.buckets import Bucket, is_checksum, version
 from tensorboard_multiprof.store.problems import escape_surrogates, explain
 
@@ -28,14 +31,14 @@ _LARGEST_FETCH_BYTES = 16 << 20
 
 
 class RemoteFile:
-    """An object, read by ranges. What is fetched is hashed on the way, to spare a second pass."""
+    """An object, read by ranges."""
 
     def __init__(self, state: FileState) -> None:
         self.state, self.name, self.size = state, state.name, state.size
         self.failure: OSError | None = None
         """The last failed request, whatever a parser has made of it."""
         self._url = os.fsdecode(state.location)
-        self._hasher, self._hashed_bytes = xxhash.xxh3_128(), 0
+        self._checksum = RunningChecksum()
 
     def open(self) -> BinaryIO:
         return io.BufferedReader(_RangeReader(self))
@@ -58,9 +61,9 @@ class RemoteFile:
         return self.state if self.state.version else None
 
     def checksum(self) -> str:
-        while self._hashed_bytes < self.size:
-            self.fetch(self._hashed_bytes, _LARGEST_FETCH_BYTES)
-        return self._hasher.hexdigest()
+        while self._checksum.hashed_bytes < self.size:
+            self.fetch(self._checksum.hashed_bytes, _LARGEST_FETCH_BYTES)
+        return self._checksum.hexdigest()
 
     def fetch(self, start: int, length: int) -> bytes:
         bucket, end = Bucket(self._url), min(start + length, self.size)
@@ -73,9 +76,7 @@ class RemoteFile:
         except OSError as error:
             self.failure = error
             raise
-        if start <= self._hashed_bytes < end:
-            self._hasher.update(memoryview(content)[self._hashed_bytes - start :])
-            self._hashed_bytes = end
+        self._checksum.add(start, content)
         return content
 
 

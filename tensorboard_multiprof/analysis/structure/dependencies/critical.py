@@ -15,8 +15,6 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
 from tensorboard_multiprof.analysis.structure.call_filter import CallFilter
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
-from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
-from tensorboard_multiprof.analysis.structure.dependencies.graph import Work, path_weights
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
 from tensorboard_multiprof.analysis.structure.step_parameters import ALL_CLASSES, StepParameters
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times, derived
@@ -57,6 +55,10 @@ class OwnPath(msgspec.Struct, frozen=True):
 
 
 def _find(profile: Profile, parameters: StepParameters) -> OwnPath:
+    # Imported only here, since the overview has no path, and is mostly imports for a small trace.
+    from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
+    from tensorboard_multiprof.analysis.structure.dependencies.graph import Work, path_weights
+
     if parameters.step_class is None and chosen_steps(profile, parameters).step_class:
         # Tables and the timeline hold the steps of every class.
         parameters = msgspec.structs.replace(parameters, step_class=ALL_CLASSES)
