@@ -121,10 +121,11 @@ class Runner:
         self._opened.clear()
 
     def _stored(self, view: ProfileView, parameters: Parameters, entry: Entry) -> bytes | None:
-        text = entry.result(_result_name(view, parameters)) if view.stored else None
+        if not (text := view.stored and entry.result(_result_name(view, parameters))):
+            return None
         try:
             # The cache may be a teammate's, so a right checksum is not enough.
-            msgspec.json.decode(text or b"", type=view.result)
+            msgspec.json.decode(text, type=view.result)
         except msgspec.MsgspecError:
             return None
         return text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import sys
 from bisect import bisect
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.terminal import encodable
 from tensorboard_multiprof.export.blocks import (
     Block,
@@ -23,9 +23,9 @@ from tensorboard_multiprof.export.blocks import (
 )
 from tensorboard_multiprof.export.tables import delimited_text, flatten, sheet_of
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_CONTROL_IN_LINE = re.compile(rf"(?!\r?\n){_CONTROL.pattern}")
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$]")
+_CONTROL = compile_on_use(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL_IN_LINE = compile_on_use(rf"(?!\r?\n){_CONTROL.pattern}")
+_MARKDOWN_SYNTAX = compile_on_use(r"[\\`*_\[\]<>|&~#@$]")
 _NARROWEST_TEXT = 24
 _PIPE_WIDTH = 200
 _GAP = 2

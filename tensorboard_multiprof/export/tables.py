@@ -5,13 +5,13 @@ from __future__ import annotations
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.space import translate_disk_full
 from tensorboard_multiprof.errors import UsageError
 
@@ -22,7 +22,7 @@ Cell = str | int | float | Decimal | bool | None
 # in front. Text that starts with an apostrophe gets one too, so that it reads back unchanged.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
 # xlsx writes what XML cannot hold as _xHHHH_, so text that looks like that is escaped too.
-_NEEDS_XLSX_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_NEEDS_XLSX_ESCAPE = compile_on_use(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XLSX_ROWS = 1_048_576
 _XLSX_CELL_CHARACTERS = 32_767
 _WIDEST_COLUMN = 60

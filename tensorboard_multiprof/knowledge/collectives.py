@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from tensorboard_multiprof.common.patterns import compile_on_use
 
 UNNAMED = "unknown"
 
@@ -19,10 +19,10 @@ _KERNELS = (
 KERNEL_PATTERN = rf"(?is)^(?!triton_(poi|red|per|tem)_).*?({'|'.join(_KERNELS)})"
 LAUNCHER_PATTERN = r"^([nrhx]ccl|gloo):|^symm_mem::|^(NCCL:)?nccl[A-Z]"
 
-TITLE_WITH_PEER = re.compile(r"\w+ccl:(?:send|recv) [0-9]+(?:->|<-)([0-9]{1,9})$")
-OPERATOR_WITH_PEER = re.compile(r"c10d::(?:send|recv_)$")
-_PEER_INPUT = re.compile(r'\["", "", "([0-9]{1,9})"')
-_WHOLE_LIST = re.compile(r"\[[0-9]{1,9}(, ?[0-9]{1,9})*\]")
+TITLE_WITH_PEER = compile_on_use(r"\w+ccl:(?:send|recv) [0-9]+(?:->|<-)([0-9]{1,9})$")
+OPERATOR_WITH_PEER = compile_on_use(r"c10d::(?:send|recv_)$")
+_PEER_INPUT = compile_on_use(r'\["", "", "([0-9]{1,9})"')
+_WHOLE_LIST = compile_on_use(r"\[[0-9]{1,9}(, ?[0-9]{1,9})*\]")
 
 # Looked for in this order, in a name without underscores and in lower case.
 _SPELLINGS = {

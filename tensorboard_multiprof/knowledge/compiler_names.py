@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_FUSED_KERNEL = re.compile(r"triton_[a-z]{3}_fused_(\w{1,1000}?)_\d+(?:_\w*|\.kd)?$")
+from tensorboard_multiprof.common.patterns import compile_on_use
+
+_FUSED_KERNEL = compile_on_use(r"triton_[a-z]{3}_fused_(\w{1,1000}?)_\d+(?:_\w*|\.kd)?$")
 _OF_SEVERAL_WORDS = r"""
     (?:adaptive_|fractional_)?(?:avg|max)_(?:un)?pool\dd | as_strided(?:_scatter)?
     | (?:native_)?(?:batch|group|layer)_norm(?:_legit)?(?:_no_[a-z]+)? | prelu_kernel
@@ -30,10 +32,12 @@ _OPERATOR = (
     rf"(?x)(_{{0,2}}(?:{_OF_SEVERAL_WORDS}|[A-Za-z0-9]+)"
     r"(?:_(?:forward|backward|data|like|functional|with_[a-z]+))*(?:_$)?)(?:_|$)"
 )
-_PARTIAL_ACCESS = re.compile(r"embedding|index|gather|scatter|slice|select|split|strided|nll_loss")
+_PARTIAL_ACCESS = compile_on_use(
+    r"embedding|index|gather|scatter|slice|select|split|strided|nll_loss"
+)
 
-_COMPILE_ID = re.compile(r"(?:Region: |compile_id=)((?:![\d/]*?)?\d+/(\d{1,9}))(?![\d/])")
-_RESUMED = re.compile(r"(?:torch_dynamo_resume_in_|<resume in )(.+?)(?:_at_\d+|>)$")
+_COMPILE_ID = compile_on_use(r"(?:Region: |compile_id=)((?:![\d/]*?)?\d+/(\d{1,9}))(?![\d/])")
+_RESUMED = compile_on_use(r"(?:torch_dynamo_resume_in_|<resume in )(.+?)(?:_at_\d+|>)$")
 
 
 def fused_operators(kernel: str) -> list[str]:

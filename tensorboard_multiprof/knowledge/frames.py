@@ -7,24 +7,29 @@ from itertools import pairwise
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.knowledge.roles import Role
 
-_SOURCE_FRAME = re.compile(r"(?P<file>.+?)\((?P<line>\d{1,9})\): (?P<function>.+)", re.DOTALL)
-_ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
-_LIBRARY = re.compile(
+_SOURCE_FRAME = compile_on_use(r"(?P<file>.+?)\((?P<line>\d{1,9})\): (?P<function>.+)", re.DOTALL)
+_ADDRESS = compile_on_use(r" at 0x[0-9A-Fa-f]+")
+_LIBRARY = compile_on_use(
     r"(^|[/\\])(site-packages|dist-packages|torch|lib[/\\]python3[.\d]*)[/\\]|^<(?!stdin|ipython)"
     r"|^(threading|contextlib|functools|typing|runpy|queue|multiprocessing/\w+)\.py$"
 )
-_BUILT_IN = re.compile(r"^<(?:built-in method ([\w.]+)|method '(\w+)' of '[\w.]*?(\w+)' objects)>$")
+_BUILT_IN = compile_on_use(
+    r"^<(?:built-in method ([\w.]+)|method '(\w+)' of '[\w.]*?(\w+)' objects)>$"
+)
 
-_TORCH_FILE = re.compile(r"(^|[/\\])torch[/\\]")
-_MODULE_FILE = re.compile(r"torch[/\\]nn[/\\]modules[/\\]module\.py$")
-_GENERATED_FILE = re.compile(r"[/\\]torchinductor_")
-_SET_UP_FUNCTION = re.compile(r"from_pretrained|load_(state_dict|checkpoint|weights)|^_init_group$")
-_SET_UP_FILE = re.compile(r"torch[/\\]serialization\.py$|[/\\]safetensors[/\\]")
-_LOADER_FILE = re.compile(r"utils[/\\]data[/\\]dataloader\.py$")
-_FETCH_FILE = re.compile(r"utils[/\\]data[/\\]_utils[/\\]fetch\.py$")
-_COMPREHENSION = re.compile(r"<(list|dict|set)comp>|<genexpr>")
+_TORCH_FILE = compile_on_use(r"(^|[/\\])torch[/\\]")
+_MODULE_FILE = compile_on_use(r"torch[/\\]nn[/\\]modules[/\\]module\.py$")
+_GENERATED_FILE = compile_on_use(r"[/\\]torchinductor_")
+_SET_UP_FUNCTION = compile_on_use(
+    r"from_pretrained|load_(state_dict|checkpoint|weights)|^_init_group$"
+)
+_SET_UP_FILE = compile_on_use(r"torch[/\\]serialization\.py$|[/\\]safetensors[/\\]")
+_LOADER_FILE = compile_on_use(r"utils[/\\]data[/\\]dataloader\.py$")
+_FETCH_FILE = compile_on_use(r"utils[/\\]data[/\\]_utils[/\\]fetch\.py$")
+_COMPREHENSION = compile_on_use(r"<(list|dict|set)comp>|<genexpr>")
 _ITEM_GETTERS = ("__getitem__", "__getitems__")
 _CALL_METHODS = ("__call__", "forward")
 

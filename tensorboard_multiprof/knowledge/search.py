@@ -9,10 +9,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-_METHOD = re.compile(r"<method '(\w+)' of '(\S+)' objects>")
-_BETWEEN_SIZES = re.compile(r"(?<=\d)\s*[x×,]\s*(?=-?\d)|(?<=\d)x(?!\S)")
+from tensorboard_multiprof.common.patterns import compile_on_use
+
+_METHOD = compile_on_use(r"<method '(\w+)' of '(\S+)' objects>")
+_BETWEEN_SIZES = compile_on_use(r"(?<=\d)\s*[x×,]\s*(?=-?\d)|(?<=\d)x(?!\S)")
 # Sizes are written `[32, 64]`, places `train.py(5)`, and `all_reduce` also `AllReduce`.
-_VARYING = re.compile(r"(×|:(?=\d)|(?<=[a-z])_(?=[a-z]))")
+_VARYING = compile_on_use(r"(×|:(?=\d)|(?<=[a-z])_(?=[a-z]))")
 _SPELLINGS = {"×": "(?:x|×|, ?)", ":": "[:(]", "_": "_?"}
 
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
+
+from tensorboard_multiprof.common.patterns import compile_on_use
 
 _COUNT = r"(\d{1,15})"
 # Each phase has its requests, then its tokens, which sums over sequence lengths may follow:
 # execute_context_1(888)_generation_0(0), execute_32_context_0(sq0sk0…)_generation_32(sq32sk…)
-_VLLM = re.compile(
+_VLLM = compile_on_use(
     rf"context_{_COUNT}\((?:sq)?{_COUNT}[^)]*\)_generation_{_COUNT}\((?:sq)?{_COUNT}"
 )
-_OLD_VLLM = re.compile(rf"execute_new_{_COUNT}_cached_{_COUNT}")
+_OLD_VLLM = compile_on_use(rf"execute_new_{_COUNT}_cached_{_COUNT}")
 """It counts no tokens, and a long prompt's later chunks are among the cached requests."""
 # step[EXTEND bs=2 toks=500], step[DECODE bs=32], step[MIXED bs=9 c_sq=500 … g_sq=8 …]
-_SGLANG = re.compile(r"step\[([A-Za-z_0-9]{1,40})")
-_SGLANG_FIELD = re.compile(rf"\b(\w+)={_COUNT}")
+_SGLANG = compile_on_use(r"step\[([A-Za-z_0-9]{1,40})")
+_SGLANG_FIELD = compile_on_use(rf"\b(\w+)={_COUNT}")
 _SGLANG_CLASSES = {"extend": "prefill", "split_prefill": "prefill", "target_verify": "verify"}
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-_NUMBER = re.compile(r"\d{1,15}")
-_STEP_NUMBER = re.compile(r"#\d+$| \(\d+\)$")
+from tensorboard_multiprof.common.patterns import compile_on_use
+
+_NUMBER = compile_on_use(r"\d{1,15}")
+_STEP_NUMBER = compile_on_use(r"#\d+$| \(\d+\)$")
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -16,7 +18,9 @@ def _words(pattern: str) -> re.Pattern[str]:
 STEP = _words(r"step|iter|iteration|batch(?!.?norm)")
 PASS = _words("forward|backward|fwd|bwd")
 """One pass through a model. What repeats inside it is layers."""
-NO_STEP = re.compile(rf"::|{_words('layers?|block|attention|attn|mlp|ffn|expert|epoch').pattern}")
+NO_STEP = compile_on_use(
+    rf"::|{_words('layers?|block|attention|attn|mlp|ffn|expert|epoch').pattern}"
+)
 """An operator, a part of a model, or a whole epoch."""
 
 

@@ -9,14 +9,17 @@ from collections.abc import Sequence
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.model import Notice, ProfileInfo
 from tensorboard_multiprof.readers import grouping
 from tensorboard_multiprof.readers.base import Piece
 from tensorboard_multiprof.store.files.base import FileState
 from tensorboard_multiprof.store.files.profile_files import ProfileFiles
 
-_EXTENSIONS = re.compile(r"(?<=.)(\.pt)?(\.trace)?\.[a-z][a-z0-9-]{0,9}?(\.gz)?$", re.IGNORECASE)
-_MERGED = re.compile(r"(?<![a-z])(merged?|combined)(?![a-z])", re.IGNORECASE)
+_EXTENSIONS = compile_on_use(
+    r"(?<=.)(\.pt)?(\.trace)?\.[a-z][a-z0-9-]{0,9}?(\.gz)?$", re.IGNORECASE
+)
+_MERGED = compile_on_use(r"(?<![a-z])(merged?|combined)(?![a-z])", re.IGNORECASE)
 
 
 class Recognition(msgspec.Struct, omit_defaults=True):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
+
+from tensorboard_multiprof.common.patterns import compile_on_use
 
 
 def _spelled(*scales: tuple[int, str]) -> dict[str, int]:
@@ -31,18 +32,18 @@ SIZE_UNITS: Mapping[str, int] = _spelled(
 
 # What may set off thousands. U+FFFD is cp1252's no-break space or apostrophe, read as UTF-8.
 _THOUSANDS_SEPARATORS = " \u00a0\u202f\u2009'\u2019_\ufffd"
-_QUANTITY = re.compile(
+_QUANTITY = compile_on_use(
     rf"'?\+?(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_THOUSANDS_SEPARATORS}](?=[0-9])){{0,60}}(?:[eE][-+]?[0-9]{{1,3}})?)"
     r"\s{0,4}(?P<unit>%|[^\W\d_]{0,12}|[ÂÎ][µ¼]s)"
 )
-_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_AMBIGUOUS = compile_on_use(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 # Groups of two are India's: 2,10,23,800.
-_GROUPED = re.compile(
+_GROUPED = compile_on_use(
     rf"[1-9][0-9]{{0,2}}([.,{_THOUSANDS_SEPARATORS}])(?:[0-9]{{2,3}}\1)*[0-9]{{3}}"
 )
 OTHER_MARK = {".": ",", ",": "."}
 # Both mu signs, and each as it looks after a program has taken UTF-8 for cp1252.
-_MU = re.compile("âµ|î¼|[µμ]")
+_MU = compile_on_use("âµ|î¼|[µμ]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
 
 

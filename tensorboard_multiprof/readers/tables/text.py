@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.model import Notice
 from tensorboard_multiprof.readers.base import HEAD_BYTES, InputFile
@@ -18,14 +19,14 @@ from tensorboard_multiprof.readers.tables.quantities import split_quantity
 
 _SAMPLE_BYTES = 4096
 _OVERLAP = 512
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
-_LOG_NAME = re.compile(
+_CONTROL = compile_on_use(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_LOG_NAME = compile_on_use(
     r"(?:(?:^|\.|std)(?:log|out|err|output|txt)|\.[oe]\d+)(?:\.\d+|\.gz)*$", re.I
 )
-_JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"|\\?\Z)')
-_JSON_WORD = re.compile(r"true|false|null|NaN|Infinity|[A-Za-z]{1,8}\Z")
-_NOT_JSON = re.compile(r"[^\s\[\]{},:0-9.eE+-]")
-_HEADING = re.compile(r"(?:[^\W\d][^:=]{0,80}|Unnamed: \d+)?")
+_JSON_STRING = compile_on_use(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"|\\?\Z)')
+_JSON_WORD = compile_on_use(r"true|false|null|NaN|Infinity|[A-Za-z]{1,8}\Z")
+_NOT_JSON = compile_on_use(r"[^\s\[\]{},:0-9.eE+-]")
+_HEADING = compile_on_use(r"(?:[^\W\d][^:=]{0,80}|Unnamed: \d+)?")
 _MIN_ROWS = 3
 
 

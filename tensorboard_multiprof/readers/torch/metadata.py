@@ -114,7 +114,7 @@ def _process_groups(groups: object) -> list[ProcessGroup]:
 
 
 def _member(text: str, key: str) -> Any:
-    found = re.search(rf'"{key}"\s*:\s*', text)
+    found = re.search(rf'"{key}"\s*:\s*', text) if key in text else None
     try:
         return _DECODER.raw_decode(text, found.end())[0] if found else None
     except (ValueError, RecursionError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.readers.base import HEAD_BYTES, InputFile, Piece, rank_in_name
 from tensorboard_multiprof.readers.io.compression import GZIP_MAGIC
 from tensorboard_multiprof.readers.tables.text import decode
@@ -19,17 +20,17 @@ from tensorboard_multiprof.readers.torch.producers import (
 
 FORMAT_NAME = "torch-trace"
 
-_LIST_OF_EVENTS = re.compile(rb'\[\s*\{.*?"ph"\s*:\s*"[A-Za-z]"', re.DOTALL)
-_EVENT_PLACE = re.compile(rb'"(?:ts|pid)"\s*:')
-_KINETO_KEY = re.compile(
+_LIST_OF_EVENTS = compile_on_use(rb'\[\s*\{.*?"ph"\s*:\s*"[A-Za-z]"', re.DOTALL)
+_EVENT_PLACE = compile_on_use(rb'"(?:ts|pid)"\s*:')
+_KINETO_KEY = compile_on_use(
     rb'"(schemaVersion|deviceProperties|distributedInfo|baseTimeNanoseconds|pg_config'
     rb'|totalGlobalMem|displayTimeUnit)"\s*:'
 )
 # JAX and TensorFlow put these into logdirs for XProf, which is their own TensorBoard plugin.
-_XPROF_TRACE = re.compile(rb'"highres-ticks"\s*:')
+_XPROF_TRACE = compile_on_use(rb'"highres-ticks"\s*:')
 
-_HANDLER_NAME = re.compile(r".+\.pt\.trace\.json(?:\.gz)?", re.IGNORECASE)
-_TRACE_NAME = re.compile(r"trace\.json(?:\.\w{2,4}){0,2}$", re.IGNORECASE)
+_HANDLER_NAME = compile_on_use(r".+\.pt\.trace\.json(?:\.gz)?", re.IGNORECASE)
+_TRACE_NAME = compile_on_use(r"trace\.json(?:\.\w{2,4}){0,2}$", re.IGNORECASE)
 _PACKERS = {
     b"PK\x03\x04": "zip",
     b"\xfd7zXZ": "xz",
@@ -38,10 +39,10 @@ _PACKERS = {
     b"7z\xbc\xaf": "7-Zip",
     GZIP_MAGIC: "gzip twice",
 }
-_EXTENSIONS = re.compile(r"(?:\.pt)?(?:\.trace)?(?:\.json)?(?:\.gz)?$", re.IGNORECASE)
+_EXTENSIONS = compile_on_use(r"(?:\.pt)?(?:\.trace)?(?:\.json)?(?:\.gz)?$", re.IGNORECASE)
 _STAMPED_NAMES = (
-    re.compile(r"(?P<worker>.+)\.(?P<timestamp>[0-9]{1,19})"),
-    re.compile(r"(?P<timestamp>[0-9]{9,19})(?:\.[0-9]+)?-(?P<worker>TP-.+)"),  # SGLang
+    compile_on_use(r"(?P<worker>.+)\.(?P<timestamp>[0-9]{1,19})"),
+    compile_on_use(r"(?P<timestamp>[0-9]{9,19})(?:\.[0-9]+)?-(?P<worker>TP-.+)"),  # SGLang
 )
 
 

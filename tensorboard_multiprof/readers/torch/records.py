@@ -153,7 +153,8 @@ def _odd_record(element: Raw) -> Record:
         for key, text in members(found.get("args", ABSENT)).items()
         if (spec := _ARGUMENT_FIELDS.get(key))
     }
-    labels = {key: _label(found.get(key, ABSENT)) for key in ("ph", "cat", "name", "pid", "tid")}
+    keys = ("ph", "cat", "name", "pid", "tid")
+    labels: dict[str, Any] = {key: _label(found.get(key, ABSENT)) for key in keys}
     return Record(
         **labels,
         ts=found.get("ts", ABSENT),

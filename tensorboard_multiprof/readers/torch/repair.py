@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.readers.torch.damage import Damage
 
 _KEYS = rb"(?:ph|cat|pid|tid|ts|dur|args|bp|tts|cname)"
@@ -25,30 +26,34 @@ _CUT_KEY = rb'(?:"[^"\n]{0,200}(?:"\s*)?)?\Z'
 _LIST_END = rb"\]\s*(?:\Z|\}\s*(?:[\0{]|\Z)|,\s*(?:\}|" + _KEY + rb"|" + _CUT_KEY + rb"))"
 _AFTER_EVENT = rb"\s*(?:,[\s,]*)?(?:\Z|\0|\{\s*(?:[\"}]|\Z)|" + _LIST_END + rb")"
 
-EVENT_START = re.compile(_EVENT)
+EVENT_START = compile_on_use(_EVENT)
 # A name may itself hold JSON, so the search for a string's end stops only at a stricter match.
-_SURE_EVENT_START = re.compile(rb'\{\s*"ph"\s*:|\}[\s,]{0,200}(?=' + _EVENT + rb")")
-LIST_END = re.compile(_LIST_END)
-_EVENT_FOLLOWER = re.compile(_AFTER_EVENT)
+_SURE_EVENT_START = compile_on_use(rb'\{\s*"ph"\s*:|\}[\s,]{0,200}(?=' + _EVENT + rb")")
+LIST_END = compile_on_use(_LIST_END)
+_EVENT_FOLLOWER = compile_on_use(_AFTER_EVENT)
 
 # What may follow a string's closing quote: in the event itself, in an object and in an array.
 _NEXT_MEMBER = rb",\s*(?:" + _KEY + rb"|" + _CUT_KEY + rb")"
-_END_IN_EVENT = re.compile(rb'"\s*(?:\Z|' + _NEXT_MEMBER + rb"|(?:,\s*)?\}" + _AFTER_EVENT + rb")")
-_END_IN_OBJECT = re.compile(rb'"\s*(?:\Z|' + _NEXT_MEMBER + rb"|(?:,\s*)?\}\s*(?:[,}\]]|\Z))")
-_END_IN_ARRAY = re.compile(rb'"\s*(?:\Z|,\s*(?:["\[\]{\d-]|true|false|null|\Z)|\]\s*(?:[,}\]]|\Z))')
+_END_IN_EVENT = compile_on_use(
+    rb'"\s*(?:\Z|' + _NEXT_MEMBER + rb"|(?:,\s*)?\}" + _AFTER_EVENT + rb")"
+)
+_END_IN_OBJECT = compile_on_use(rb'"\s*(?:\Z|' + _NEXT_MEMBER + rb"|(?:,\s*)?\}\s*(?:[,}\]]|\Z))")
+_END_IN_ARRAY = compile_on_use(
+    rb'"\s*(?:\Z|,\s*(?:["\[\]{\d-]|true|false|null|\Z)|\]\s*(?:[,}\]]|\Z))'
+)
 
-_SPACE = re.compile(rb"[ \t\r\n]*")
-_MEMBER = re.compile(rb'("[^"\n]{0,1000}")[ \t\r\n]*:')
-_CUT_MEMBER = re.compile(_CUT_KEY)
-_STRING_PART = re.compile(rb'(?:[^"\\]+|\\.){1,1000}', re.DOTALL)
-_WORD = re.compile(rb'[^\s,:"\[\]{}\0]{0,1000}')
-_LITERAL = re.compile(rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null")
-_NOT_FINITE = re.compile(rb"[-+]?(?:inf|nan|1\.#)", re.IGNORECASE)
-_PLAIN_STRING = re.compile(rb'"[ !#-\[\]-~]*"')
+_SPACE = compile_on_use(rb"[ \t\r\n]*")
+_MEMBER = compile_on_use(rb'("[^"\n]{0,1000}")[ \t\r\n]*:')
+_CUT_MEMBER = compile_on_use(_CUT_KEY)
+_STRING_PART = compile_on_use(rb'(?:[^"\\]+|\\.){1,1000}', re.DOTALL)
+_WORD = compile_on_use(rb'[^\s,:"\[\]{}\0]{0,1000}')
+_LITERAL = compile_on_use(rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null")
+_NOT_FINITE = compile_on_use(rb"[-+]?(?:inf|nan|1\.#)", re.IGNORECASE)
+_PLAIN_STRING = compile_on_use(rb'"[ !#-\[\]-~]*"')
 _STRING = msgspec.json.Decoder(str)
 
 _ANY_VALUE = msgspec.json.Decoder(msgspec.Raw)
-_FAULT = re.compile(r"\(byte (\d+)\)")
+_FAULT = compile_on_use(r"\(byte (\d+)\)")
 
 ZEROS = bytes(16)
 """What a crash leaves where a block of the file was never written."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -65,14 +66,17 @@ class DiskStorage:
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
         """Keeps other processes from reading the same profile at the same time."""
-        import filelock
-
         with ExitStack() as stack:
             # Without the lock, work may be done twice, but writes are still atomic.
-            with suppress(OSError, NotImplementedError):
-                (self._root / key).mkdir(parents=True, exist_ok=True)
-                lock = filelock.FileLock(self._root / key / "lock")
-                stack.enter_context(lock.acquire(timeout=_ABANDONED_SECONDS))
+            if sys.platform != "win32":
+                import fcntl
+
+                with suppress(OSError):
+                    (self._root / key).mkdir(parents=True, exist_ok=True)
+                    flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+                    descriptor = os.open(self._root / key / "lock", flags, 0o666)
+                    stack.callback(os.close, descriptor)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
 
     def mark_used(self, key: str) -> None:

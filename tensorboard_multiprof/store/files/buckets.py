@@ -10,15 +10,16 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.store.problems import escape_surrogates
 
 _BOTOCORE_ATTEMPTS, _S3FS_ATTEMPTS = 2, 3
 _FILE_URL = "file://"
-_URL = re.compile(rf"(?!{_FILE_URL})(?P<scheme>[A-Za-z][A-Za-z0-9+]+)://(?P<host>[^/]*)")
-_SECRET_IN_URL = re.compile(r"://[^/:]*:[^@]*@|\?[^/]*=")
-_DENIED = re.compile(r"Credential|Authenticat|Authoriz|Refresh|Token|ProfileNotFound")
-_TRANSIENT = re.compile(
+_URL = compile_on_use(rf"(?!{_FILE_URL})(?P<scheme>[A-Za-z][A-Za-z0-9+]+)://(?P<host>[^/]*)")
+_SECRET_IN_URL = compile_on_use(r"://[^/:]*:[^@]*@|\?[^/]*=")
+_DENIED = compile_on_use(r"Credential|Authenticat|Authoriz|Refresh|Token|ProfileNotFound")
+_TRANSIENT = compile_on_use(
     r"Connect|Timeout|Payload|Incomplete|Disconnect|Stream|Service|Transport|Proxy|Chunked"
     r"|HTTPClient|ResponseParser|ClientOSError"
 )
