@@ -23,9 +23,11 @@ def by_slices(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> 
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def gather(column: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+def gather(
+    column: NDArray[Any], rows: NDArray[Any], out: NDArray[Any] | None = None
+) -> NDArray[Any]:
     """`column[rows]`. It is quicker for 32-bit rows, which `take` would copy whole."""
-    found = np.empty(len(rows), column.dtype)
+    found = np.empty(len(rows), column.dtype) if out is None else out
     for part, into in zip(slices_of(rows), slices_of(found), strict=True):
         into[:] = column.take(part)
     return found

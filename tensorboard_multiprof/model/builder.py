@@ -38,6 +38,15 @@ class GrowingColumns:
         for name, column in columns.items():
             self._buffers[name] += column.data
 
+    def widen_for(self, name: str, numbers: ArrayLike) -> None:
+        """A column of 32 bits gets 64 if these numbers need them."""
+        bound, numbers = np.iinfo(np.int32), np.asarray(numbers)
+        if self._types[name] is np.int32 and not (
+            bound.min <= numbers.min(initial=0) and numbers.max(initial=0) <= bound.max
+        ):
+            self._buffers[name] = bytearray(self.view()[name].astype(np.int64).data)
+            self._types[name] = np.int64
+
     def view(self) -> dict[str, NDArray[Any]]:
         """Writable arrays. Nothing can be appended while one of them is alive."""
         return {name: np.frombuffer(self._buffers[name], t) for name, t in self._types.items()}
@@ -96,9 +105,10 @@ class EventsBuilder:
             start=np.int64,
             duration=np.int64,
             details=np.int32,
-            correlation=np.int64,
-            external_id=np.int64,
+            correlation=np.int32,
+            external_id=np.int32,
         )
+        """The ids are widened only if they must be, which saves a sixth of the events' memory."""
         self.memory = GrowingColumns(
             time=np.int64,
             track=np.int32,
@@ -150,7 +160,7 @@ class EventsBuilder:
     ) -> None:
         """Append a batch of spans. Each argument is a column with an entry for every span."""
         count = np.size(label)
-        self.spans.append(
+        self._append_spans(
             label=label,
             start=start,
             duration=duration,
@@ -158,6 +168,11 @@ class EventsBuilder:
             correlation=np.full(count, NONE) if correlation is None else correlation,
             external_id=np.full(count, NONE) if external_id is None else external_id,
         )
+
+    def _append_spans(self, **columns: ArrayLike) -> None:
+        for name in ("correlation", "external_id"):
+            self.spans.widen_for(name, columns[name])
+        self.spans.append(**columns)
 
     def merge(self, part: EventsBuilder) -> None:
         """Append all that another builder holds, as if it had been added here.
@@ -175,7 +190,7 @@ class EventsBuilder:
         spans = part.spans.view()
         spans["label"] = spans["label"] + len(self.label_kind)
         spans["details"] = details_here[spans["details"]]
-        self.spans.append(**spans)
+        self._append_spans(**spans)
         for table, source, track_columns in (
             (self.memory, part.memory, ["track"]),
             (self.flows, part.flows, ["track"]),
@@ -206,7 +221,8 @@ class EventsBuilder:
             kind=gather(np.asarray(self.label_kind), label),
             name=gather(np.asarray(self.label_name), label),
             category=gather(np.asarray(self.label_category), label),
-            track=gather(np.asarray(self.label_track), label),
+            # Last, since it takes over the labels' memory.
+            track=gather(np.asarray(self.label_track), label, out=label),
             start=spans["start"],
             duration=spans["duration"],
             correlation=spans["correlation"],

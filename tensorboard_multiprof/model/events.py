@@ -150,8 +150,7 @@ class MemoryEvents:
     """The request for `size` bytes failed."""
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(msgspec.Struct, frozen=True):
     """The blocks that a caching allocator handed out, a row for each use of one."""
 
     device: Indices
@@ -170,8 +169,7 @@ class Blocks:
     """Later than `end` if another stream was still using it."""
 
 
-@dataclass(frozen=True)
-class Segments:
+class Segments(msgspec.Struct, frozen=True):
     """Memory that the allocator took from a device or gave back, in order of time.
 
     The last rows give back, at NEVER, all that it held when the snapshot was taken.
@@ -190,8 +188,7 @@ class Segments:
     is_expandable: Flags
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(msgspec.Struct, frozen=True):
     """An allocator's state and its history. No two memory events of a device have the same time.
 
     Each device's first memory event, at time 0, has no size and gives the levels at the start.
@@ -406,9 +403,9 @@ class Events:
         is_own = links.target_track == self.track[links.target]
         _require((is_own | (links.kind == LinkKind.STREAM_WAIT)).all(), "a link has another track")
         _require(not len(self.shared_correlations()), "several processes share a correlation id")
-        is_work = self.of_kind(*DEVICE_WORK)
+        streams = self.track.compress(self.of_kind(*DEVICE_WORK))
         has_device = np.array([track.device is not None for track in self.tracks], np.bool_)
-        _require(has_device[self.track[is_work]].all(), "device work is on a track of no device")
+        _require(has_device.take(streams).all(), "device work is on a track of no device")
         for name in ("names", "categories", "tracks"):
             entries = getattr(self, name)
             _require(len(set(entries)) == len(entries), f"{name} holds an entry twice")
@@ -426,7 +423,8 @@ def look_up(rows: NDArray[Any], keys: Ids, wanted: Ids) -> Indices:
 
 
 def _columns(table: object) -> dict[str, NDArray[Any]]:
-    return {k: v for k, v in vars(table).items() if isinstance(v, np.ndarray) and k != "chunks"}
+    fields = msgspec.structs.asdict(table) if isinstance(table, msgspec.Struct) else vars(table)
+    return {k: v for k, v in fields.items() if isinstance(v, np.ndarray) and k != "chunks"}
 
 
 def _require(holds: object, fault: str) -> None:

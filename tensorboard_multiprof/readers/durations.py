@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import rows_where, slices_of
+from tensorboard_multiprof.common.slices import gather, rows_where, slices_of
 from tensorboard_multiprof.common.units import clip, counted, format_duration
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
@@ -26,6 +26,7 @@ _MANY = 4
 """A kernel can overlap the next on its stream, but never this many."""
 _SHORTEST_NS = 1_000_000
 """Rounded times make short work overlap."""
+_FEW_TRACKS = 16
 _NEVER = np.iinfo(np.int64).max
 
 
@@ -61,10 +62,28 @@ def _last_sync(events: Events, rows: Indices) -> int:
     return int(events.ends(calls).max(initial=0)) if np.ptp(events.device_of(rows)) == 0 else 0
 
 
+def _outlasts_anything(events: Events, rows: Indices, long: Indices, synced: int) -> bool:
+    """A quick test that most traces fail: long work runs beyond a later start on its track, or
+    beyond the last wait for the device."""
+    start, end, track = events.start[long], events.ends(long), events.track[long]
+    if len(tracks := distinct(track)) > _FEW_TRACKS or ((start < synced) & (end > synced)).any():
+        return True
+    track_of_all = gather(events.track, rows)
+    for each in tracks:
+        starts = np.sort(gather(events.start, rows[track_of_all == each]), kind="stable")
+        since, until = (np.searchsorted(starts, time[track == each]) for time in (start, end))
+        if (until - since > 1).any():
+            return True
+    return False
+
+
 def cut_impossible_durations(events: Events, file_name: str) -> list[Notice]:
     """Work that outlasts later work on its stream now ends where the next begins."""
     rows = rows_where(events.of_kind(*DEVICE_WORK))
-    if events.duration[rows].max(initial=0) < _SHORTEST_NS:
+    if not len(long := rows[gather(events.duration, rows) >= _SHORTEST_NS]):
+        return []
+    synced = _last_sync(events, rows)
+    if not _outlasts_anything(events, rows, long, synced):
         return []
     rows = rows[np.argsort(events.start[rows], kind="stable")]
     start, end, duration = events.start[rows], events.ends(rows), events.duration[rows]
@@ -75,7 +94,6 @@ def cut_impossible_durations(events: Events, file_name: str) -> list[Notice]:
     is_wrong = _is_slow(duration, name, outlasts_many, 2, alone=True)
 
     # With less evidence, it must also be far slower than the same work of the same size.
-    synced = _last_sync(events, rows)
     until = np.where((start < synced) & (end > synced + _SHORTEST_NS), synced, end)
     outlasts = end > np.minimum(_later(events, rows, track, 1, end), until)
     has_size = np.array([details.size_bytes is not None for details in events.detail_table])

@@ -61,8 +61,12 @@ def _operators_at(events: Events, track: Indices, time: Times) -> Indices:
         by_slices(lambda start: may_be_asked.take(start & low_bits), events.start)
         & events.of_kind(Kind.OPERATOR)
     )
-    rows = rows[times[np.searchsorted(times[:-1], events.start[rows])] == events.start[rows]]
-    place, tracks = np.searchsorted(times, events.start[rows]), len(events.tracks)
-    longest_first = np.argsort(-events.duration[rows], kind="stable")
+    place = np.searchsorted(times[:-1], start := events.start[rows])
+    is_asked = times[place] == start
+    rows, place, tracks = rows[is_asked], place[is_asked], len(events.tracks)
+    # Few start together, so only those are put in order of length.
+    order = np.arange(len(rows))
+    tied = order[np.bincount(place)[place] > 1]
+    order[tied] = tied[np.argsort(-events.duration[rows[tied]], kind="stable")]
     keys = place * tracks + events.track[rows]
-    return look_up(rows[longest_first], keys[longest_first], asked * tracks + track)
+    return look_up(rows[order], keys[order], asked * tracks + track)

@@ -1,9 +1,9 @@
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tensorboard_multiprof.analysis.core.view import Parameters
 from tensorboard_multiprof.engine import parse_parameters

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, get_type_hints
 
 import msgspec
@@ -54,8 +53,7 @@ def chosen_of(parts: list[Part[T]]) -> T:
     return chosen.value
 
 
-@dataclass(frozen=True, kw_only=True)
-class BaseView:
+class BaseView(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     summary: str
     parameters: type[Parameters] = Parameters
@@ -66,16 +64,14 @@ class BaseView:
     """Whether it is also a command and a DataFrame, rather than a route alone."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProfileView(BaseView):
+class ProfileView(BaseView, frozen=True, kw_only=True):
     function: Callable[[Profile, Any], Result]
     """The profile's own warnings are put before those that it returns."""
     stored: bool = True
     """Whether results go to the cache. Not for those with endless parameters, like a window."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class CombinedView(BaseView):
+class CombinedView(BaseView, frozen=True, kw_only=True):
     part: ProfileView
     """Run on each profile, with those of the parameters that it also has."""
     scope: Scope

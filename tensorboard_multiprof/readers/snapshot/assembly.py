@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from tensorboard_multiprof.model.profile import SNAPSHOT_SOURCE
 from tensorboard_multiprof.readers.snapshot.history import (
     Action,
     History,
+    joined_tables,
     lifetimes,
     memory_events,
     segment_changes,
@@ -45,8 +46,6 @@ from tensorboard_multiprof.readers.snapshot.records import (
     text,
     values,
 )
-
-T = TypeVar("T", Blocks, Segments)
 
 _CUDA = 1
 _MAX_DEVICES = 128
@@ -157,11 +156,6 @@ def _steps(annotations: list[Record], origin: int | None, end: int) -> tuple[lis
     return [name for name, _ in steps], 1000 * since[[at for _, at in steps]]
 
 
-def _joined(tables: list[T]) -> T:
-    columns: Any = zip(*(vars(table).values() for table in tables), strict=True)
-    return type(tables[0])(*map(np.concatenate, columns))
-
-
 def _gaps(device: int, history: History, lost: Flags, reserved: Int64s) -> Iterator[Notice]:
     if lost.any():
         message = (
@@ -247,9 +241,9 @@ def assemble(data: object, budget: Budget, file_name: str, rank: int | None) -> 
     (settings,) = budget.records([root.get("allocator_settings", {})], "settings")
     annotations = budget.records(root.get("external_annotations", []), "annotations")
     step_names, step_starts = _steps(annotations, origin, int(events.memory.time.max()))
-    reserves, labels = _joined(changes), _labels(settings)
+    reserves, labels = joined_tables(changes), _labels(settings)
     snapshot = Snapshot(
-        blocks=_joined(blocks),
+        blocks=joined_tables(blocks),
         segments=reserves,
         failure_stack=of_failures("stack"),
         failure_stream=of_failures("stream"),

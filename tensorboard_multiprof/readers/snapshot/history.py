@@ -8,11 +8,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from tensorboard_multiprof.knowledge.allocator import LARGE_PAGE, SMALL_PAGE
 from tensorboard_multiprof.model import NEVER, NONE, Blocks, Flags, Indices, Int64s, Segments, Times
+
+Table = TypeVar("Table", Blocks, Segments)
 
 _ROUNDING = 512
 
@@ -107,7 +111,12 @@ def segment_changes(device: int, history: History, held: Segments) -> Segments:
         is_private=history.is_private[own],
         is_expandable=is_expandable,
     )
-    return Segments(*map(np.append, vars(changes).values(), vars(held).values()))
+    return joined_tables([changes, held])
+
+
+def joined_tables(tables: list[Table]) -> Table:
+    columns: Any = zip(*map(msgspec.structs.astuple, tables), strict=True)
+    return type(tables[0])(*map(np.concatenate, columns))
 
 
 def _total(times: Times, changed: Times, change: Int64s) -> Int64s:

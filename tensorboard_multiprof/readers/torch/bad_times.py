@@ -29,9 +29,18 @@ def drop_bad_times(
     builder: EventsBuilder, edges: list[BeginOrEnd], chunks: Int64s, log: DamageLog
 ) -> None:
     """`chunks` is as in `Events`. It places each warning, and its rows are then renumbered."""
-    kept = _usable_spans(builder, edges, chunks, log)
-    builder.spans.keep(kept)
-    chunks[:, 0] -= np.searchsorted(np.flatnonzero(~kept), chunks[:, 0])
+    if edges or not _all_times_are_usual(builder):
+        kept = _usable_spans(builder, edges, chunks, log)
+        builder.spans.keep(kept)
+        chunks[:, 0] -= np.searchsorted(np.flatnonzero(~kept), chunks[:, 0])
+
+
+def _all_times_are_usual(builder: EventsBuilder) -> bool:
+    """A quick test, which most traces pass."""
+    _, start, duration, *_ = builder.spans.view().values()
+    earliest = min(times.min(initial=1) for times in (start, builder.memory.view()["time"]))
+    shortest, longest = duration.min(initial=0), duration.max(initial=0)
+    return bool(earliest > 0 and shortest >= 0 and longest <= _LONGEST_NS)
 
 
 def _usable_spans(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.common.interning import Interner
 from tensorboard_multiprof.common.units import clip, counted
 from tensorboard_multiprof.errors import MalformedError
-from tensorboard_multiprof.model import NONE, Events, Ids, Indices, Int64s, Kind
+from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Kind
 from tensorboard_multiprof.model.builder import (
     EventsBuilder,
     GrowingColumns,
@@ -125,8 +125,8 @@ class RecordCollector:
             heads["label"][spans],
             numbers["ts"][spans],
             np.where(purpose[spans] == Purpose.SPAN.value, numbers["dur"][spans], 0),
-            correlation=numbers["correlation"][spans],
-            external_id=numbers["external_id"][spans],
+            correlation=_id_or_none(numbers["correlation"][spans]),
+            external_id=_id_or_none(numbers["external_id"][spans]),
             details=details[spans],
         )
         self._rows += len(spans)
@@ -190,19 +190,15 @@ class RecordCollector:
         events = self._builder.build()
         if events is None or not len(events) or not (self._heads.has_spans or events.memory):
             return None
-        events.correlation[events.correlation <= 0] = NONE
-        events.external_id[events.external_id <= 0] = NONE
         events = replace(events, tracks=self._tracks.described(), chunks=chunks)
         self._demote_uncategorised(events)
         self._warn_of_unknown_categories(events)
-        separate_ids(events, self._builder)
+        events = separate_ids(events, self._builder)
         links.unlink_shared_ids(events, self._log)
         links.move_launch_details(events)
         links.find_awaited_streams(self._builder, events.tracks)
         tracks = with_distinct_devices(events.tracks, lambda t: (t.process, t.device or 0))
-        events = replace(events, tracks=tracks, correlation=_narrowed(events.correlation))
-        events = replace(events, external_id=_narrowed(events.external_id))
-        return with_links(events, self._builder)
+        return with_links(replace(events, tracks=tracks), self._builder)
 
     def _demote_uncategorised(self, events: Events) -> None:
         """Moves to the timeline what has no category and lies in a process without operators.
@@ -249,6 +245,5 @@ class RecordCollector:
         )
 
 
-def _narrowed(ids: Int64s) -> Ids:
-    """Most ids fit 32 bits, which saves a sixth of the events' memory."""
-    return ids.astype(np.int32) if ids.max() < 1 << 31 else ids
+def _id_or_none(ids: Int64s) -> Int64s:
+    return np.where(ids > 0, ids, NONE)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from tensorboard_multiprof.model import DEVICE_WORK, NONE, Events, Int64s, Kind
@@ -32,10 +34,15 @@ def _part_of_each_track(events: Events) -> Int64s | None:
     return part[process_of_track]
 
 
-def separate_ids(events: Events, builder: EventsBuilder) -> None:
+def separate_ids(events: Events, builder: EventsBuilder) -> Events:
     """Each process counts its ids from 1. Makes them distinct, where their owners can be told."""
     if not len(events.shared_correlations()) or (part := _part_of_each_track(events)) is None:
-        return
+        return events
+    events = replace(
+        events,
+        correlation=events.correlation.astype(np.int64),
+        external_id=events.external_id.astype(np.int64),
+    )
     waits, flows = builder.waits.view(), builder.flows.view()
     for ids, track in (
         (events.correlation, events.track),
@@ -45,3 +52,4 @@ def separate_ids(events: Events, builder: EventsBuilder) -> None:
         (flows["flow"], flows["track"]),
     ):
         ids += np.where(ids == NONE, 0, part[track] * _PART_STRIDE)
+    return events

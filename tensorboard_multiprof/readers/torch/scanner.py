@@ -1,4 +1,4 @@
-"""Runs the compiled scanner, on threads that read and scan ahead of the reader.
+"""Runs the compiled scanner, on threads that work ahead of the reader.
 
 A thread guesses where the first event of its block starts. Its scan is used only if the reader then
 arrives at that very byte, which proves the guess.
@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from enum import IntEnum
 from functools import partial
-from itertools import islice
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -26,7 +27,6 @@ from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.readers.torch.event_numbers import COLUMN_OF_FIELD, NUMBERS
 from tensorboard_multiprof.readers.torch.records import Arguments, Record
 from tensorboard_multiprof.readers.torch.repair import EVENT_START
-from tensorboard_multiprof.readers.torch.shared_work import Job, SharedWork
 from tensorboard_multiprof.readers.torch.stream import section_end
 
 try:
@@ -38,11 +38,11 @@ else:
 
 THREADS_VARIABLE = "MULTIPROF_SCANNER_THREADS"
 _MAX_THREADS = 4
-"""More would wait for the one thread that collects their columns."""
+"""More would wait for the one thread that reads the file and collects their columns."""
 _NEXT_EVENT = compile_on_use(rb"\}\s*,\s*(?=" + EVENT_START.pattern + rb")")
 _GUESS_BYTES = 64 << 10
 _BLOCKS_AHEAD = 3
-"""For each helper thread, so that it has work while the reader scans a block too."""
+"""For each thread of the pool, so that it has work while the reader scans a block too."""
 
 
 class Use(IntEnum):
@@ -96,58 +96,71 @@ class Scan(msgspec.Struct, frozen=True):
     """Offsets in the stream."""
 
 
+class _Job:
+    """A scan for the pool, which the reader's own thread can take over until it has begun."""
+
+    def __init__(self, start: int, scan: Callable[[], Scan | None], pool: futures.Executor) -> None:
+        self.start = start
+        self.future = pool.submit(scan)
+        self._scan = scan
+
+    def take_over(self) -> None:
+        if self.future.cancel():
+            self.future = futures.Future()
+            self.future.set_result(self._scan())
+
+
 class Scanner:
     """Pass the stream's blocks through `working_ahead`, and call `close` at the end."""
 
     def __init__(self, limits: Limits, threads: int) -> None:
         self._limits = limits
         self._threads = threads
-        self._work = SharedWork()
-        self._ahead: deque[tuple[int, Job[Scan | None]]] = deque()
-        """Each with the offset at which it starts."""
+        self._pool: futures.Executor | None = None
+        self._ahead: deque[_Job] = deque()
 
     def close(self) -> None:
-        self._work.close()
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
     def working_ahead(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        work, read_block = self._work, partial(next, blocks, b"")
-        # The first block holds the header, and is all that there is of a small trace.
-        held = deque(islice(blocks, 1))
-        offset = sum(map(len, held))
-        if block := read_block():
-            work.start_helpers(self._threads - 1)
-        while block:
-            following = work.submit(read_block)
-            if work.helpers:
-                self._submit(block, offset)
+        held: deque[bytes] = deque()
+        offset = 0
+        for block in blocks:
+            # The first block holds the header, and is all that there is of a small trace.
+            if offset and self._threads > 1:
+                try:
+                    self._submit(block, offset)
+                except RuntimeError:  # Python is exiting, or the system allows no further thread.
+                    self._threads = 1
             offset += len(block)
             held.append(block)
-            while len(held) > _BLOCKS_AHEAD * work.helpers:
+            if len(held) > _BLOCKS_AHEAD * (self._threads - 1):
                 yield held.popleft()
-            block = work.result(following)
         yield from held
 
     def _submit(self, block: bytes, offset: int) -> None:
+        self._pool = self._pool or futures.ThreadPoolExecutor(
+            self._threads - 1, "multiprof-scanner"
+        )
         at = 0
         while guess := _NEXT_EVENT.search(block, at, at + _GUESS_BYTES):
             start = offset + guess.end()
             limit = section_end(start)
-            job = self._work.submit(partial(self._scan, block, offset, start, limit))
-            self._ahead.append((start, job))
+            scan = partial(self._scan, block, offset, start, limit)
+            self._ahead.append(_Job(start, scan, self._pool))
             at = limit - offset
 
     def take(self, text: bytes, offset: int, start: int) -> Scan | None:
         """The plain events from `start`, where one begins. `text` begins at `offset`."""
-        limit = section_end(start)
-        while self._ahead:
-            guessed, job = self._ahead[0]
-            if guessed > start:
-                limit = min(limit, guessed)
-                break
-            self._ahead.popleft()
-            if guessed == start:
-                return self._work.result(job)
-            job.cancel()
+        ahead = self._ahead
+        while ahead and ahead[0].start < start:
+            ahead.popleft().future.cancel()
+        if ahead and ahead[0].start == start:
+            for job in takewhile(lambda _: not ahead[0].future.done(), ahead):
+                job.take_over()
+            return ahead.popleft().future.result()
+        limit = min(section_end(start), ahead[0].start) if ahead else section_end(start)
         return self._scan(text, offset, start, limit)
 
     def _scan(self, text: bytes, offset: int, start: int, limit: int) -> Scan | None:

@@ -56,11 +56,7 @@ class TraceStream:
     def _unpacked(self) -> Iterator[bytes]:
         if self._size > self.limits.unpacked_bytes:
             raise self.limits.exceeded("unpacked_bytes", self.name, "the trace has too many bytes")
-        return self.decompressor.blocks_within(self.limits, "unpacked_bytes", self.name)
-
-    def with_progress(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        """Reports it on the caller's thread, whichever thread has read the blocks."""
-        for block in blocks:
+        for block in self.decompressor.blocks_within(self.limits, "unpacked_bytes", self.name):
             self._progress(min(self.decompressor.stored_bytes / self._size, 1.0))
             yield block
 
@@ -82,8 +78,8 @@ class TraceStream:
         return b"".join(parts)
 
     def nests_too_deeply(self, text: bytes) -> bool:
-        most = self.limits.nesting
-        return len(text) - len(text.translate(None, b"[{")) > most < nesting_of(text)
+        brackets = len(text) - len(text.translate(None, b"[{"))
+        return brackets > self.limits.nesting < nesting_of(text)
 
     def check_nesting(self, text: bytes, place: str) -> None:
         if self.nests_too_deeply(text):

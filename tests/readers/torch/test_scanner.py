@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.readers.io import compression
-from tensorboard_multiprof.readers.torch import columns, scanner, shared_work, stream
+from tensorboard_multiprof.readers.torch import columns, scanner, stream
 from tests.readers.torch.helpers import DATA, plain_events, read, recorded, trace
 from tests.support.traces import operator
 
@@ -62,7 +62,6 @@ def scanned_by(content, threads, section_bytes=stream.SECTION_BYTES):
     """How many events the reader took from scans of its own, and from those of other threads."""
     made, taken = {}, [0, 0]
     scan, take = scanner.Scanner._scan, scanner.Scanner.take
-    result = shared_work.SharedWork.result
 
     def noting_thread(*arguments):
         found = scan(*arguments)
@@ -74,14 +73,10 @@ def scanned_by(content, threads, section_bytes=stream.SECTION_BYTES):
             taken[made[id(found)]] += len(found.numbers)
         return found
 
-    def left_to_helpers(work, job):
-        """Or the count would depend on timing."""
-        return job.wait() if work.helpers else result(work, job)
-
     with (
         reading(threads, section_bytes),
         patch.multiple(scanner.Scanner, _scan=noting_thread, take=counting),
-        patch.object(shared_work.SharedWork, "result", left_to_helpers),
+        patch.object(scanner._Job, "take_over"),  # Or the count would depend on timing.
     ):
         read(content)
     return taken
