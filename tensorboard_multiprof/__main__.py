@@ -18,6 +18,8 @@ def main() -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Imports make many objects and little garbage.
         gc.set_threshold(100_000)
+        # From deeper in the stack, its import makes Python map and unmap a thousand frame chunks.
+        import numpy  # noqa: F401
 
     from tensorboard_multiprof import cli
 

@@ -6,7 +6,6 @@ time, so the packages' metadata is read directly.
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import importlib.util
 import os
@@ -77,11 +76,19 @@ def _plugins_in(info: str) -> Iterator[Plugin]:
             yield Plugin(package, fields.get("Version", "?"), target, _source_digest(target))
 
 
+def _metadata_folders(folder: str) -> list[str]:
+    try:
+        names = os.listdir(folder or os.curdir)
+    except OSError:
+        return []
+    return sorted(name for name in names if name.endswith((".dist-info", ".egg-info")))
+
+
 def installed_plugins() -> list[Plugin]:
     """In order of name. Of two copies of a package, the one that Python would import counts."""
     by_package: dict[str, list[Plugin]] = {}
     for folder in sys.path:
-        for name in sorted(glob.glob("*.*-info", root_dir=folder or None)):
+        for name in _metadata_folders(folder):
             if plugins := list(_plugins_in(os.path.join(folder, name))):
                 by_package.setdefault(re.sub(r"[-_.]+", "-", plugins[0].package).lower(), plugins)
     return [plugin for package in sorted(by_package) for plugin in by_package[package]]
