@@ -5,6 +5,19 @@ import os
 import sys
 
 
+def _tune_process() -> None:
+    # We multiply no matrices, and OpenBLAS's idle threads would spin on the reader's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage.
+    gc.set_threshold(100_000)
+    # From deeper in the stack, this makes Python map and unmap memory for frames a thousand times.
+    import numpy  # noqa: F401
+
+    from tensorboard_multiprof.common.heap import keep_arrays_out_of_heap
+
+    keep_arrays_out_of_heap()
+
+
 def main() -> int:
     # In the current folder or on PYTHONPATH, the user's random.py would pass for Python's.
     if __name__ == "__main__" and sys.path[0] == os.getcwd():
@@ -14,12 +27,7 @@ def main() -> int:
 
     is_ours = sys.argv[1:2] != ["run"]  # The user's job must find everything as it was.
     if is_ours:
-        # We multiply no matrices, and OpenBLAS's idle threads would spin on the reader's cores.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Imports make many objects and little garbage.
-        gc.set_threshold(100_000)
-        # From deeper in the stack, its import makes Python map and unmap a thousand frame chunks.
-        import numpy  # noqa: F401
+        _tune_process()
 
     from tensorboard_multiprof import cli
 

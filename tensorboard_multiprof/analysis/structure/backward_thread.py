@@ -14,7 +14,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     calls_by_process,
 )
 from tensorboard_multiprof.common.slices import slices_of
-from tensorboard_multiprof.model import Indices, Kind, Profile, Times, derived
+from tensorboard_multiprof.model import NEVER, NONE, Indices, Kind, Profile, Times, derived
 
 
 class WaitingRanges(msgspec.Struct, frozen=True):
@@ -24,11 +24,12 @@ class WaitingRanges(msgspec.Struct, frozen=True):
 
 
 def _launches_elsewhere(profile: Profile) -> Iterator[tuple[Indices, int, Indices]]:
-    """For each process: its calls, its model's thread, and autograd's places in `device_work`."""
+    """For each process: its operators, its model's thread, autograd's places in `device_work`."""
     events, origin = events_of(profile), device_work(profile).origin
-    for calls in calls_by_process(events):
-        own = rows_where(np.isin(origin, calls, kind="table"))
-        track = events.track[origin[own]]
+    process, launcher = events.processes()[0], events.track[origin]
+    for calls in calls_by_process(events, (Kind.OPERATOR,)):
+        own = rows_where((origin != NONE) & (process[launcher] == process[events.track[calls[0]]]))
+        track = launcher[own]
         if (track != track[:1]).any():
             backward = backward_passes(profile, calls)
             own = own[track != backward.model_thread]
@@ -52,11 +53,14 @@ def ranges_waiting_for_backward(profile: Profile) -> WaitingRanges:
     for calls, thread, places in _launches_elsewhere(profile):
         order = np.argsort(launched := events.start[work.origin[places]])
         duration = events.duration[work.rows[places]]
-        launched, running = launched[order], np.append(0, np.cumsum(duration[order]))
+        launched = np.append(launched[order], NEVER)
+        running = np.append(0, np.cumsum(duration[order]))
         for rows in slices_of(calls):
-            rows = rows[(events.track[rows] == thread) & (events.kind[rows] == Kind.OPERATOR.value)]
-            time = running[np.searchsorted(launched, events.ends(rows))]
-            time -= running[np.searchsorted(launched, events.start[rows])]
+            rows = rows.compress(events.track.take(rows) == thread)
+            first = np.searchsorted(launched, events.start.take(rows))
+            meets = launched.take(first) < events.ends(rows)
+            rows, first = rows[meets], first[meets]
+            time = running[np.searchsorted(launched, events.ends(rows))] - running[first]
             found.append(rows[time > 0])
             times.append(time[time > 0])
     return WaitingRanges(np.concatenate(found), np.concatenate(times))

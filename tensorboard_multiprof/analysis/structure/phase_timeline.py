@@ -18,7 +18,7 @@ from tensorboard_multiprof.analysis.core.selection import (
 from tensorboard_multiprof.analysis.structure.nesting import by_track
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import by_slices
+from tensorboard_multiprof.common.slices import gather
 from tensorboard_multiprof.knowledge.roles import (
     BACKWARD_MARKS,
     COMPUTING,
@@ -59,7 +59,7 @@ class PhaseTimeline(msgspec.Struct, frozen=True):
 
 def _marks(profile: Profile, operators: Indices, *roles: Role) -> Indices:
     """Those of the operators that have the first role that any of them has."""
-    found = (operators[with_role(profile, role)[operators]] for role in roles)
+    found = (operators[gather(with_role(profile, role), operators)] for role in roles)
     return next((rows for rows in found if len(rows)), operators[:0])
 
 
@@ -194,7 +194,7 @@ def backward_passes(profile: Profile, calls: Indices) -> BackwardPasses:
     """For the calls of one process."""
     events = events_of(profile)
     is_operator = events.of_kind(Kind.OPERATOR)
-    operators = calls[is_operator[calls]]
+    operators = calls[gather(is_operator, calls)]
     loading = _marks(profile, operators, Role.LOADER)
     nodes = Intervals.of(events, _marks(profile, operators, *BACKWARD_MARKS))
     nodes |= Intervals.of(events, _marks(profile, operators, Role.GRADIENT_COPY))
@@ -271,9 +271,9 @@ def phase_of_calls(events: Events, timeline: PhaseTimeline, rows: Indices) -> In
     return phase.astype(np.int32)
 
 
-def calls_by_process(events: Events) -> list[Indices]:
-    """The operators and runtime calls of each process."""
-    calls = rows_where(events.of_kind(*HOST_CALLS))
-    process_of_track = events.processes()[0]
-    process = by_slices(lambda part: process_of_track[events.track[part]], calls)
+def calls_by_process(events: Events, kinds: tuple[Kind, ...] = HOST_CALLS) -> list[Indices]:
+    """For each process that has any."""
+    calls = rows_where(events.of_kind(*kinds))
+    track = gather(events.track, calls)
+    process = gather(events.processes()[0], track, out=track)
     return [calls[process == number] for number in distinct(process)]

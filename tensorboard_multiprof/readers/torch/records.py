@@ -1,7 +1,5 @@
 """An event as the file spells it, with only the fields that the model keeps."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, Literal, cast
 

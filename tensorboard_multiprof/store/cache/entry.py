@@ -14,6 +14,7 @@ from typing import Annotated, TypeVar, cast
 import msgspec
 
 from tensorboard_multiprof import readers
+from tensorboard_multiprof.common.heap import release_free_memory
 from tensorboard_multiprof.model import Events, Facts, Memo, Notice, Profile, Summaries
 from tensorboard_multiprof.readers.base import ReadContext
 from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache
@@ -27,6 +28,8 @@ from tensorboard_multiprof.store.files.profile_files import (
 # A key becomes a path, and the alias that holds it may have been written by someone else.
 _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 T = TypeVar("T")
+_MANY_EVENTS = 500_000
+"""The analysis of fewer reuses the memory that the reader has freed."""
 
 
 class _StoredProfile(msgspec.Struct):
@@ -112,6 +115,8 @@ class Entry:
                 return profile
             with reraise_request_errors(self._stored_files):
                 profile = readers.read(self._inputs, ReadContext(progress=progress))
+            if len(profile.events or ()) > _MANY_EVENTS:
+                release_free_memory()
             shared_key, named_key = self._content_keys()
             if not self._files.is_current():
                 # What was read from a file that is being written matches no key.
