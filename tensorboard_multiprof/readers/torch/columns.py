@@ -111,12 +111,13 @@ class RecordCollector:
         present = np.bincount(purpose, minlength=len(Purpose)).tolist()
 
         def rows_of(first: Purpose, last: Purpose) -> Int64s:
+            if not any(present[first : last + 1]):
+                return np.empty(0, np.int64)
             return ((purpose >= first.value) & (purpose <= last.value)).nonzero()[0]
 
         spans = rows_of(Purpose.SPAN, Purpose.BEGIN)
-        if present[Purpose.BEGIN] or present[Purpose.END]:
+        if len(rows := rows_of(Purpose.BEGIN, Purpose.END)):
             # They are kept in the file's order, which decides how those at one time nest.
-            rows = rows_of(Purpose.BEGIN, Purpose.END)
             is_end = purpose[rows] == Purpose.END
             row = np.where(is_end, NONE, self._rows + np.searchsorted(spans, rows))
             columns = (numbers["ts"][rows], heads["track"][rows], row)
@@ -145,9 +146,8 @@ class RecordCollector:
         if present[Purpose.METADATA]:
             self._tracks.name_by(details[purpose == Purpose.METADATA].tolist())
         self._note(Damage.ASYNC, present[Purpose.ASYNC])
-        if present[Purpose.NO_PHASE]:
+        if len(rows := rows_of(Purpose.NO_PHASE, Purpose.NO_PHASE)):
             # An empty element is no damage: some writers close the list with one.
-            rows = rows_of(Purpose.NO_PHASE, Purpose.NO_PHASE)
             is_named = np.array([bool(self._heads.name_of(each)) for each in head[rows].tolist()])
             self._note(Damage.UNREADABLE, int((is_named | (numbers["ts"][rows] != INVALID)).sum()))
             self._without_phase += len(rows)
