@@ -33,6 +33,7 @@ TABLES: _Tables = {
         "hta": reading.hta,
     },
     "large": {"gigabyte": reading.large, "perfetto": reading.perfetto},
+    "v100": {"v100": reading.on_a_real_trace},
     "scanner": {"threads": reading.threads, "release": reading.against_release},
     "recording": {"recording": recording.overhead},
     "accuracy": {"accuracy": prediction.accuracy},

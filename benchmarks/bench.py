@@ -14,9 +14,12 @@ from pathlib import Path
 
 from benchmarks import grow
 from benchmarks.measure import Cost, measure, typical
+from scripts.docs.pages import ROOT
 
 MB = 10**6
 GB = 10**9
+PUBLIC_TRACES = ROOT.parent / "shared/corpus/public/torch"
+"""The reference corpus is no part of the project. Without it, some rows are left out."""
 _FIRST_RANK = rb'("distributedInfo":[^}]*?"rank": ?)0'
 
 
@@ -116,7 +119,7 @@ class Bench:
 
         return once
 
-    def in_turns(self, first: Callable[[], Cost], second: Callable[[], Cost]) -> tuple[Cost, Cost]:
-        """Measure the two alternately, so that drift in the machine's speed affects both alike."""
-        firsts, seconds = zip(*((first(), second()) for _ in range(self.repeats)), strict=True)
-        return typical(firsts), typical(seconds)
+    def in_turns(self, *runs: Callable[[], Cost]) -> tuple[Cost, ...]:
+        """Measure them alternately, so that drift in the machine's speed affects all alike."""
+        turns = [[run() for run in runs] for _ in range(self.repeats)]
+        return tuple(map(typical, zip(*turns, strict=True)))

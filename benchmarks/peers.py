@@ -1,4 +1,4 @@
-"""The other tools, each run once as a whole process in an environment of its own."""
+"""The other tools, each run as a whole process in an environment of its own."""
 
 from __future__ import annotations
 
@@ -37,12 +37,16 @@ def _command(python: Path, peer: str) -> list[str | Path]:
     return ["node", Path(__file__).with_name("perfetto.cjs"), str(engine)]
 
 
+def measure_peer(python: Path, peer: str, trace: Path) -> Cost:
+    return measure([*_command(python, peer), trace.resolve()])
+
+
 @functools.cache
 def peer_cost(python: Path | None, peer: str, trace: Path) -> Cost | str:
     """Its cost, or why there is none."""
     if python is None:
         return "not installed"
     try:
-        return measure([*_command(python, peer), trace.resolve()])
+        return measure_peer(python, peer, trace)
     except CommandFailedError as error:
         return str(error)

@@ -14,9 +14,8 @@ from statistics import fmean, median, quantiles
 from typing import Any
 
 import tensorboard_multiprof as multiprof
-from benchmarks.bench import GB, MB, Bench, Row, at_most
+from benchmarks.bench import GB, MB, PUBLIC_TRACES, Bench, Row, at_most
 from benchmarks.measure import Cost, Stopwatch, typical
-from scripts.docs.pages import ROOT
 from tensorboard_multiprof import readers
 from tensorboard_multiprof.analysis.structure.dependencies.building import dependency_graph
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
@@ -26,7 +25,6 @@ from tensorboard_multiprof.readers.base import LocalFile, ReadContext
 _JOB = Path(__file__).with_name("changed_job.py")
 _ROUNDS = 21
 _TARGET = 0.05
-_V100 = ROOT.parent / "shared/corpus/public/torch"
 
 
 def _ask(folder: Path, cache: str, command: str, **parameters: Any) -> dict[str, Any]:
@@ -82,7 +80,7 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     mean = fmean(errors)
     yield Row(f"Mean error of these {len(errors)}", "", f"{mean:.1%}", "≤ 5%", mean <= _TARGET)
 
-    before, after = (_V100 / f"v100-2021-workers{workers}" for workers in (0, 4))
+    before, after = (PUBLIC_TRACES / f"v100-2021-workers{workers}" for workers in (0, 4))
     if before.exists():
         with bench.new_cache() as cache:
             was, predicted, now = _outcome(before, after, "dataloading=0", cache)

@@ -10,16 +10,18 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.bench import GB, MB, Bench, Row, at_least, at_most
+from benchmarks.bench import GB, MB, PUBLIC_TRACES, Bench, Row, at_least, at_most
 from benchmarks.measure import Cost, typical
-from benchmarks.peers import HTA, PERFETTO, TORCH_TB_PROFILER, peer_cost
+from benchmarks.peers import HTA, PERFETTO, TORCH_TB_PROFILER, measure_peer, peer_cost
 from scripts.docs.pages import ROOT
 from tensorboard_multiprof.readers.torch.scanner import THREADS_VARIABLE, reader_in_use
 
 _NAME = re.compile(rb'"name": ?"')
+_QUICK_PEER_SECONDS = 20
 _RELEASE = "46d8cc2"
 """The last release that read traces in Python alone."""
 _TIMED_READ = """
@@ -38,9 +40,13 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru
 def _around_peer(
     bench: Bench, peer: str, trace: Path, ours: Callable[[], Cost]
 ) -> tuple[Cost, Cost | str]:
-    """A peer takes minutes, so it runs once, and we run both before and after it."""
+    """A peer that takes minutes runs once, and we run both before and after it."""
     before = [ours() for _ in range(bench.repeats)]
     theirs = peer_cost(bench.peers, peer, trace)
+    if bench.peers and isinstance(theirs, Cost) and theirs.seconds < _QUICK_PEER_SECONDS:
+        again = functools.partial(measure_peer, bench.peers, peer, trace)
+        mine, theirs = _more_often(bench).in_turns(ours, again)
+        return mine, theirs
     return typical([*before, *(ours() for _ in range(bench.repeats))]), theirs
 
 
@@ -113,9 +119,22 @@ def threads(bench: Bench) -> Iterator[Row]:
         seconds, megabytes = map(float, printed.split())
         return Cost(seconds, megabytes)
 
-    one, two = _more_often(bench).in_turns(lambda: read(1), lambda: read(2))
+    def side_by_side() -> Cost:
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(read, (1, 1)), key=lambda cost: cost.seconds)
+
+    one, two, both = _more_often(bench).in_turns(lambda: read(1), lambda: read(2), side_by_side)
     what = f"Reading {_size(trace)} with two threads, against one"
     yield at_least(what, f"{two}; {one}", one.seconds / two.seconds, 1.6, "faster")
+    what = "What two cores give here: two one-thread reads side by side, against one"
+    yield Row(what, f"{both}; {one}", f"{2 * one.seconds / both.seconds:.3g}× the work")
+
+
+def on_a_real_trace(bench: Bench) -> Iterator[Row]:
+    """Its steps are longer than the sample's, which suits torch-tb-profiler far better."""
+    for trace in PUBLIC_TRACES.glob("v100-nanoseconds/*.json.gz"):
+        for rows in (medium, large, perfetto, threads):
+            yield from (replace(row, headline="") for row in rows(replace(bench, trace=trace)))
 
 
 def against_release(bench: Bench) -> Iterator[Row]:

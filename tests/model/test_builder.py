@@ -101,3 +101,18 @@ def test_columns_of_different_lengths_are_refused():
     label = builder.label(Kind.OPERATOR, "", "op", Track("1", "1"))
     with pytest.raises(ValueError, match="differ in length"):
         builder.add([label, label], start=[0], duration=[1, 1])
+
+
+@pytest.mark.parametrize("late", [5, 2**31 - 1, 2**31, -(2**31) - 1, 2**62])
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_ids_get_64_bits_only_when_one_needs_them(late, is_merged):
+    builder = EventsBuilder()
+    add(builder, number=2)
+    part = EventsBuilder() if is_merged else builder
+    part.add([part.label(Kind.RUNTIME, "", "a", Track("1", "1"))], [0], [1], correlation=[late])
+    if is_merged:
+        builder.merge(part)
+    events = builder.build()
+    assert events.correlation.tolist() == [12, late]
+    assert events.correlation.itemsize == (4 if 0 < late < 2**31 else 8)
+    assert events.external_id.itemsize == 4

@@ -308,6 +308,37 @@ def test_any_damage(edits, section_bytes, store):
     assert_same(store(content), section_bytes)
 
 
+@pytest.mark.slow
+@settings(seeded, max_examples=300)
+@given(st.randoms(use_true_random=True), st.sampled_from([0, 0.02, 0.3]), st.booleans())
+def test_keys_whose_order_and_spacing_change_from_event_to_event(chance, share, is_damaged):
+    """The scanner expects each key to be followed as it was the last time."""
+
+    def sign(usual):
+        odd = [usual + " ", " " + usual, usual.strip(), *["", ",,", "{", ":"] * is_damaged]
+        return chance.choice(odd) if chance.random() < share else usual
+
+    def written(value):
+        if not isinstance(value, dict):
+            return json.dumps(value)
+        members = [each for each in value.items() if chance.random() >= share]
+        if chance.random() < 10 * share:
+            chance.shuffle(members)
+        text = "".join(
+            sign(", ") * bool(number) + json.dumps(key) + sign(": ") + written(each)
+            for number, (key, each) in enumerate(members)
+        )
+        return sign("{") + text + sign("}")
+
+    assert_same(f'{{"traceEvents": [{",".join(map(written, EVERY_PURPOSE * 3))}]}}'.encode())
+
+
+def test_a_phase_that_the_decoder_does_not_list_costs_no_neighbour():
+    content = trace([operator("a", 1, 2), event("(", "cpu_op", "b", 1, {}), operator("a", 3, 4)])
+    assert_same(content)
+    assert (len(read(content).events), read(content).warnings) == (2, [])
+
+
 @pytest.mark.parametrize("limits", [{"nesting": 3}, {"nesting": 4}, {"event_bytes": 170}])
 def test_limits(limits):
     assert_same(WHOLE, **limits)

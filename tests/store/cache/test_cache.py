@@ -2,6 +2,7 @@ import errno
 import itertools
 import json
 import os
+import pickle
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import xxhash
 from numpy.typing import NDArray
 
+import tensorboard_multiprof as multiprof
 from tensorboard_multiprof.analysis.core.view import ProfileView
 from tensorboard_multiprof.analysis.views import VIEWS
 from tensorboard_multiprof.engine import Workspace
@@ -22,6 +25,7 @@ from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.cache.storage import DiskStorage
 from tensorboard_multiprof.store.files import local
 from tensorboard_multiprof.store.files.local import DiskFile
+from tensorboard_multiprof.store.files.profile_files import stored_file
 from tests.support import toy, traces
 from tests.support.command import result_of
 
@@ -113,6 +117,43 @@ def test_a_copy_is_not_read_again_and_is_not_even_opened_a_second_time(tmp_path,
         monkeypatch.setattr(DiskFile, "open", None)
     assert toy.journal("read") == ["trace"]
     assert len(toy.journal("analyse")) == 1
+
+
+def test_a_new_trace_is_read_only_once(tmp_path, monkeypatch):
+    events = [traces.operator("aten::mm", n, n + 1) for n in range(40_000)]
+    path, sizes = traces.write_trace(tmp_path / "synthetic.pt.trace.json", events), []
+    add = local.RunningChecksum.add
+    monkeypatch.setattr(
+        local.RunningChecksum, "add", lambda *each: (add(*each), sizes.append(len(each[2])))
+    )
+    assert result_of("operators", path)["rows"][0]["calls"] == len(events)
+    assert 1 <= sum(sizes) / path.stat().st_size < 1.1
+
+
+@pytest.mark.parametrize("reads", [[], [(0, 99)], [(50, 9), (0, 20), (10, 60), (0, 5), (71, 9)]])
+def test_a_checksum_does_not_depend_on_what_a_reader_read_before(tmp_path, reads):
+    path = toy.write(tmp_path / "trace", 1 << 20)
+    [folder] = local.walk(str(path))
+    file = stored_file(folder.files[0])
+    with file.open() as stream:
+        for start, size in reads:
+            stream.seek(start)
+            stream.read(size)
+        stream.readline()
+    assert file.checksum() == xxhash.xxh3_128_hexdigest(path.read_bytes())
+
+
+def test_an_open_profile_can_be_sent_to_another_process(trace):
+    copy = pickle.loads(pickle.dumps(multiprof.load(trace)))
+    assert copy.kernels()["name"].tolist() == ["gemm"]
+
+
+def test_a_lock_that_is_a_link_is_not_followed(tmp_path):
+    storage = DiskStorage(str(tmp_path))
+    storage.write("key", "other", [b""])
+    (tmp_path / "multiprof-entries/key/lock").symlink_to(tmp_path / "elsewhere")
+    with storage.lock("key"):
+        assert not (tmp_path / "elsewhere").exists()
 
 
 def test_a_renamed_copy_speaks_of_its_own_name(tmp_path):
