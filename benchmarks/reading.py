@@ -131,7 +131,7 @@ def threads(bench: Bench) -> Iterator[Row]:
 
 
 def on_a_real_trace(bench: Bench) -> Iterator[Row]:
-    """Its steps are longer than the sample's, which suits torch-tb-profiler far better."""
+    """torch-tb-profiler is several times quicker on its copies than on those of the sample."""
     for trace in PUBLIC_TRACES.glob("v100-nanoseconds/*.json.gz"):
         for rows in (medium, large, perfetto, threads):
             yield from (replace(row, headline="") for row in rows(replace(bench, trace=trace)))

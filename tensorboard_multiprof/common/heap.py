@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
+from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    # Python can be built without ctypes, and musl lacks these functions.
+    with suppress(ImportError, OSError, AttributeError):
+        if sys.platform == "linux":
+            import ctypes
+
+            getattr(ctypes.CDLL(None), name)(*arguments)
 
 
 def keep_arrays_out_of_heap() -> None:
@@ -16,11 +23,9 @@ def keep_arrays_out_of_heap() -> None:
     By default glibc lets arrays of up to 32 MB into the heap. A reader's blocks should stay there,
     or each would be mapped anew.
     """
-    if _libc and hasattr(_libc, "mallopt"):
-        _libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
-        _libc.mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 4 << 20)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 16 << 20)
 
 
 def release_free_memory() -> None:
-    if _libc and hasattr(_libc, "malloc_trim"):
-        _libc.malloc_trim(0)
+    _call_glibc("malloc_trim", 0)

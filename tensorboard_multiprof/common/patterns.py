@@ -11,6 +11,8 @@ class _Uncompiled:
         self.pattern, self._flags = pattern, flags
 
     def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):  # Copying asks for these before there is a pattern.
+            raise AttributeError(name)
         found = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
         return found
 

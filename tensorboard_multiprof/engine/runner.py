@@ -103,7 +103,7 @@ class Runner:
         on_progress: OnProgress,
         may_read: bool,
     ) -> T:
-        """A dataclass of arrays. Unlike a derived one, it is found without opening the profile."""
+        """A record of arrays. Unlike a derived one, it is found without opening the profile."""
         entry = self._open(files, may_read)
         if (value := entry.columns(name, kind)) is None:
             was_open = entry.profile is not None

@@ -63,8 +63,10 @@ def _last_sync(events: Events, rows: Indices) -> int:
 
 
 def _outlasts_anything(events: Events, rows: Indices, long: Indices, synced: int) -> bool:
-    """A quick test that most traces fail: long work runs beyond a later start on its track, or
-    beyond the last wait for the device."""
+    """Whether long work may pass a later start on its track, or the last wait for the device.
+
+    It is far quicker than the full test, and false for most traces.
+    """
     start, end, track = events.start[long], events.ends(long), events.track[long]
     if len(tracks := distinct(track)) > _FEW_TRACKS or ((start < synced) & (end > synced)).any():
         return True

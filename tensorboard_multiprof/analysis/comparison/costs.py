@@ -14,7 +14,6 @@ from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
     operator_labels,
-    rows_where,
     shape_labels,
     take,
 )
@@ -30,6 +29,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     roll_up,
 )
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.operator_families import (
     UNCLASSIFIED,
     function_family,

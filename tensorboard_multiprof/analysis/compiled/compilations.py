@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.structure.compiled_regions import (
     compiled_regions,
     function_of,
@@ -15,6 +15,7 @@ from tensorboard_multiprof.analysis.structure.compiled_regions import (
 )
 from tensorboard_multiprof.analysis.structure.nesting import parents_among
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.compiler_names import compile_id
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Events, Profile

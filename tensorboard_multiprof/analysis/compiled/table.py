@@ -13,7 +13,7 @@ from tensorboard_multiprof.analysis.compiled.parts import CompiledPart, parts_of
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import counted_span, whole_marks
@@ -27,6 +27,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
 )
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.recording_hints import TORCH_STACKS
 from tensorboard_multiprof.knowledge.roles import Role

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.groups import in_order
-from tensorboard_multiprof.analysis.core.selection import rows_where
-from tensorboard_multiprof.common.slices import by_slices, slices_of
+from tensorboard_multiprof.common.slices import by_slices, rows_where, slices_of
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Int64s, Times
 
 
@@ -88,6 +87,7 @@ class Intervals(msgspec.Struct, frozen=True, dict=True):
         for part in chain([self], (_running(events, each) for each in slices_of(rows))):
             place = slice(count, count := count + len(part))
             start[place], end[place] = part.start, part.end
+        # If the last part is all that there is, nothing needs merging.
         return part if count == len(part) else _merged(start, end, count)
 
     def meeting(self, start: Times, end: Times) -> tuple[Int64s, Int64s]:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import stable_order
-from tensorboard_multiprof.analysis.core.selection import rows_where
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s
 
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import Interner, intern
 from tensorboard_multiprof.common.slices import by_slices, gather, slices_of
-from tensorboard_multiprof.common.slices import rows_where as rows_where
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, derived
 

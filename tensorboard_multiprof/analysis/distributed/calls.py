@@ -14,7 +14,6 @@ from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
-    rows_where,
     take,
     with_collective_arguments,
     with_role,
@@ -36,6 +35,7 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.collectives import (
     COLLECTS_PIECES,
     POINT_TO_POINT,

@@ -12,12 +12,7 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, with_role
 from tensorboard_multiprof.analysis.core.view import Absence, view
 from tensorboard_multiprof.analysis.distributed.calls import collective_calls
 from tensorboard_multiprof.analysis.distributed.purposes import calling_events
@@ -40,6 +35,7 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_sel
 from tensorboard_multiprof.analysis.structure.portion import events_in_steps, portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.kernel_names import short_kernel_name
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES, Role
 from tensorboard_multiprof.model import (

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_collective_arguments
+from tensorboard_multiprof.analysis.core.selection import with_collective_arguments
 from tensorboard_multiprof.analysis.distributed.summary import ROUTE
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge import collectives
 from tensorboard_multiprof.model import NONE, Details, Events, Indices, Kind, Times
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.findings.finding import Finding, code
 from tensorboard_multiprof.analysis.findings.job import job_of
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge import advice
 from tensorboard_multiprof.knowledge.collectives import collective_name

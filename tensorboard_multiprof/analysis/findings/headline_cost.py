@@ -7,7 +7,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import round_parts
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, with_role
 from tensorboard_multiprof.analysis.findings import transfers, waiting
 from tensorboard_multiprof.analysis.findings.finding import Finding, code
 from tensorboard_multiprof.analysis.findings.job import job_of
@@ -17,6 +17,7 @@ from tensorboard_multiprof.analysis.structure.breakdown import Breakdown
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS
 from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.steps import host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge import advice
 from tensorboard_multiprof.knowledge.recording_hints import hint_for

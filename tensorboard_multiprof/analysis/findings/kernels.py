@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from tensorboard_multiprof.analysis.core import links
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code, kernel_code
 from tensorboard_multiprof.analysis.findings.job import job_of
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
 from tensorboard_multiprof.analysis.structure.attribution import device_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge import advice
 from tensorboard_multiprof.knowledge.kernel_families import (

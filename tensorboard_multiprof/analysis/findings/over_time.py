@@ -8,13 +8,14 @@ from tensorboard_multiprof.analysis.compiled.compilations import compilations
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, with_role
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code
 from tensorboard_multiprof.analysis.findings.job import job_of
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
 from tensorboard_multiprof.analysis.memory.ledger import Ledger, memory_ledgers
 from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_bytes, format_duration, format_number
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.knowledge.step_names import step_kind, step_size

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.findings.finding import NOISE_NS, Finding, code
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
 from tensorboard_multiprof.analysis.python.functions import function_label
@@ -19,6 +19,7 @@ from tensorboard_multiprof.analysis.structure.breakdown import counted_span
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS
 from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
 from tensorboard_multiprof.analysis.structure.phase_timeline import calls_by_process, phase_timeline
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_duration
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame, short_function_name
 from tensorboard_multiprof.knowledge.python_calls import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.links import Link
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.findings.finding import Finding, code
 from tensorboard_multiprof.analysis.memory.layout import layout_at
 from tensorboard_multiprof.analysis.memory.ledger import Ledger, MemoryParameters, Window, windows
@@ -19,6 +19,7 @@ from tensorboard_multiprof.analysis.memory.lines import (
 from tensorboard_multiprof.analysis.memory.summary import failures_in
 from tensorboard_multiprof.analysis.structure.nesting import nearest
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_bytes, format_share
 from tensorboard_multiprof.knowledge.allocator import change_for
 from tensorboard_multiprof.knowledge.frames import (

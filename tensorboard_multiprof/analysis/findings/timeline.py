@@ -11,7 +11,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.findings.finding import Finding
 from tensorboard_multiprof.analysis.structure import device_gaps
 from tensorboard_multiprof.analysis.structure.attribution import device_work
@@ -28,6 +28,7 @@ from tensorboard_multiprof.analysis.structure.frames import stack_of
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_duration, format_number, format_share
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times

@@ -7,7 +7,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import take, with_role
 from tensorboard_multiprof.analysis.findings.finding import Finding, code
 from tensorboard_multiprof.analysis.findings.job import job_of
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
@@ -15,6 +15,7 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.device_gaps import DeviceGaps, is_pageable
 from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_bytes, format_duration, format_number
 from tensorboard_multiprof.knowledge import advice
 from tensorboard_multiprof.knowledge.roles import Role

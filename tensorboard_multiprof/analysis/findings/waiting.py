@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, rows_where
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS
 from tensorboard_multiprof.analysis.findings.finding import Finding, code, kernel_code
 from tensorboard_multiprof.analysis.findings.job import job_of
 from tensorboard_multiprof.analysis.findings.timeline import Timeline, rule
@@ -20,6 +20,7 @@ from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES
 from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS, DeviceGaps
 from tensorboard_multiprof.analysis.structure.steps import host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge import advice
 from tensorboard_multiprof.knowledge.roles import Role

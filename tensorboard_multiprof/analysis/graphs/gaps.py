@@ -11,13 +11,14 @@ import numpy as np
 from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of
 from tensorboard_multiprof.analysis.graphs.replays import Replays
 from tensorboard_multiprof.analysis.overview.idle import NO_CALL, TOP_CALLS, IdleCause, idle_causes
 from tensorboard_multiprof.analysis.structure.device_gaps import DeviceGaps, device_gaps
 from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.nesting import by_track, in_nesting_order
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import parse_frame
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Kind, Profile
 

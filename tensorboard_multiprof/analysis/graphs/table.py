@@ -10,7 +10,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.core.timed_rows import TimedRow, longest_first, rows_from_events
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.graphs.fallbacks import Fallback, fallbacks
@@ -22,6 +22,7 @@ from tensorboard_multiprof.analysis.structure.call_filter import CallFilter, cal
 from tensorboard_multiprof.analysis.structure.chosen_steps import steps_around
 from tensorboard_multiprof.analysis.structure.steps import Steps
 from tensorboard_multiprof.analysis.structure.window import time_window
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import clip, counted, format_duration, format_share
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.compiler_names import fused_operators

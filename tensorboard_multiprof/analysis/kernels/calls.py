@@ -6,7 +6,6 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.core.timed_rows import (
     Row,
     TimedRow,
@@ -23,6 +22,7 @@ from tensorboard_multiprof.analysis.structure.portion import (
     unlimited,
 )
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.recording_hints import Need
 from tensorboard_multiprof.model import NONE, Events, Kind, Profile, TimeSummary
 

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.collectives import element_bytes
 from tensorboard_multiprof.knowledge.compiler_names import touches_whole_tensors
 from tensorboard_multiprof.knowledge.roles import Role

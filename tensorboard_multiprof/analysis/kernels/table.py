@@ -14,7 +14,6 @@ from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
     operator_labels,
-    rows_where,
     shape_labels,
     take,
     with_role,
@@ -45,6 +44,7 @@ from tensorboard_multiprof.analysis.structure.portion import (
     unlimited,
 )
 from tensorboard_multiprof.common.interning import distinct, intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.companions import is_replayed
 from tensorboard_multiprof.knowledge.compiler_names import fused_operators
 from tensorboard_multiprof.knowledge.kernel_families import Family, family_of, tensor_core_flag

@@ -10,7 +10,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.loading.transforms import (
     Transform,
@@ -29,6 +29,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
 )
 from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_duration, format_share
 from tensorboard_multiprof.knowledge import recording_hints
 from tensorboard_multiprof.knowledge.roles import Role

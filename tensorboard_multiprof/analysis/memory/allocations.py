@@ -7,7 +7,6 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.memory.ledger import (
     Ledger,
@@ -23,6 +22,7 @@ from tensorboard_multiprof.analysis.memory.owners import (
     callers,
     operator_name,
 )
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import NEVER, NONE, Indices, Profile, Snapshot
 
 MAX_ROWS = 10_000

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.memory.ledger import Ledger
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_bytes
 from tensorboard_multiprof.knowledge.allocator import (
     LARGE_PAGE,

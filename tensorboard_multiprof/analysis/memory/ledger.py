@@ -12,12 +12,13 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Absence
 from tensorboard_multiprof.analysis.structure.frames import spans_around
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import (

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.structure.nesting import nearest
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import is_generated, parse_frame
 from tensorboard_multiprof.model import NONE, Blocks, Indices, Int64s, Profile, Snapshot, derived
 

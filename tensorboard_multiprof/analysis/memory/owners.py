@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import operator_labels, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import operator_labels, with_role
 from tensorboard_multiprof.analysis.memory.ledger import Window
 from tensorboard_multiprof.analysis.modules.tree import module_tree
 from tensorboard_multiprof.analysis.structure.frames import spans_around
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_bytes
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Notice, Profile, Times

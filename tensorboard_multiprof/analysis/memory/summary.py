@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, operator_labels, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of, operator_labels
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.memory.layout import Cause, layout_at, why_it_failed
 from tensorboard_multiprof.analysis.memory.ledger import (
@@ -33,6 +33,7 @@ from tensorboard_multiprof.analysis.memory.owners import (
     operator_name,
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_bytes, format_share
 from tensorboard_multiprof.model import (
     NEVER,

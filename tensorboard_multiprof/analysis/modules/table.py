@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.absence import lacking
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.core.timed_rows import known_sum
 from tensorboard_multiprof.analysis.core.view import Absence, Result, view
 from tensorboard_multiprof.analysis.modules.tree import (
@@ -24,6 +24,7 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.structure.portion import portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.window import timeline_for
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (

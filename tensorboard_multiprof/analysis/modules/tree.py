@@ -8,13 +8,14 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.paths import Paths, merge_paths
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.modules.backward import linked_backward
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.frames import spans_around, spans_around_events
 from tensorboard_multiprof.analysis.structure.nesting import parents_among
 from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import module_name_and_class
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest, roll_up
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.flops import torch_names
 from tensorboard_multiprof.knowledge.flops.torch_rules import (
     CONVOLUTION,

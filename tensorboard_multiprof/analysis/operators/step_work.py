@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.operators.flops import CallGroup, measure_events
 from tensorboard_multiprof.analysis.operators.matrix_calls import (
     calls_without_rule,
@@ -20,6 +20,7 @@ from tensorboard_multiprof.analysis.operators.matrix_calls import (
 from tensorboard_multiprof.analysis.structure.attribution import device_total_times, device_work
 from tensorboard_multiprof.analysis.structure.device_use import used_devices
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest, roll_up
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_share
 from tensorboard_multiprof.knowledge.flops.kernel_precision import kernel_precision
 from tensorboard_multiprof.knowledge.flops.peaks import Gpu, known_gpu

@@ -13,7 +13,6 @@ from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
     operator_labels,
-    rows_where,
     shape_labels,
     with_role,
 )
@@ -28,6 +27,7 @@ from tensorboard_multiprof.analysis.structure.dependencies.critical import (
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
 from tensorboard_multiprof.analysis.structure.portion import portion_of, unlimited
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
 from tensorboard_multiprof.knowledge.flops.work import tflops

@@ -11,12 +11,7 @@ from tensorboard_multiprof.analysis.core import links
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import round_parts, sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals, lowest_covering
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, with_role
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
@@ -31,6 +26,7 @@ from tensorboard_multiprof.analysis.structure.flaws import profiler_pauses
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import format_duration, format_share
 from tensorboard_multiprof.knowledge.frames import parse_frame
 from tensorboard_multiprof.knowledge.roles import Role

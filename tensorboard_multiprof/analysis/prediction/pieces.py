@@ -13,7 +13,6 @@ from tensorboard_multiprof.analysis.core.selection import (
     HOST_CALLS,
     events_of,
     operator_labels,
-    rows_where,
     take,
     with_role,
 )
@@ -27,6 +26,7 @@ from tensorboard_multiprof.analysis.structure.device_gaps import STALL_NS, is_pa
 from tensorboard_multiprof.analysis.structure.frames import spans_around
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import COMPUTING, Role, operator_label
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Kind, Profile, Times
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take
+from tensorboard_multiprof.analysis.core.selection import events_of, take
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     calls_by_process,
@@ -15,6 +15,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
 )
 from tensorboard_multiprof.analysis.structure.portion import Portion
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import NONE, Flags, Indices, Profile
 
 

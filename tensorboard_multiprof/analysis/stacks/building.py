@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.paths import merge_paths
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.modules.table import scope_of
 from tensorboard_multiprof.analysis.modules.tree import module_times, module_tree
 from tensorboard_multiprof.analysis.stacks.tree import BoxNames, BoxRole, Forest, StackTree
@@ -19,6 +19,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     self_times,
 )
 from tensorboard_multiprof.analysis.structure.portion import Portion
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame, without_address
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import (

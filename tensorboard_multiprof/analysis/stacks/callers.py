@@ -13,7 +13,6 @@ from tensorboard_multiprof.analysis.core.paths import merge_paths
 from tensorboard_multiprof.analysis.core.selection import (
     events_of,
     operator_labels,
-    rows_where,
     take,
     with_role,
 )
@@ -29,6 +28,7 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.structure.portion import counted_events, portion_of
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame, without_address

@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.core.view import view
 from tensorboard_multiprof.analysis.stacks.selection import (
     StackParameters,
@@ -23,6 +22,7 @@ from tensorboard_multiprof.analysis.stacks.selection import (
 )
 from tensorboard_multiprof.analysis.stacks.tree import BoxRole, StackTree
 from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.search import matcher, searchable
 from tensorboard_multiprof.model import NONE, Indices, Profile, Times
 

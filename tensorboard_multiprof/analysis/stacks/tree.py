@@ -9,8 +9,8 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.paths import Paths, merge_paths
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Int64s, Times
 
 BoxRole = Literal[

@@ -5,8 +5,9 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest, roll_up
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     DEVICE_WORK,

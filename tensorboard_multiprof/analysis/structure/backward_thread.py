@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.phase_timeline import (
     backward_passes,
     calls_by_process,
 )
-from tensorboard_multiprof.common.slices import slices_of
+from tensorboard_multiprof.common.slices import rows_where, slices_of
 from tensorboard_multiprof.model import NEVER, NONE, Indices, Kind, Profile, Times, derived
 
 

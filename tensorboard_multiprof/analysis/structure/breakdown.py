@@ -10,9 +10,10 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import round_parts
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.steps import Flaw, Steps, host_work
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import DEVICE_WORK, NONE, Events, Flags, Kind, Profile, Times
 

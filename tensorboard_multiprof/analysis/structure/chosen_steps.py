@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import counted_span, measured_windows
 from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
@@ -26,6 +26,7 @@ from tensorboard_multiprof.analysis.structure.window import (
     time_window,
     timeline_for,
 )
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import clip, counted, format_duration
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import NONE, Flags, Indices, Memo, Notice, Profile

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest, parents_among
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.compiler_names import resumed_function
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame
 from tensorboard_multiprof.knowledge.roles import Role

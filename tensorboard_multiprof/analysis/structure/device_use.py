@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 
 import msgspec
-import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.selection import events_of, with_role
@@ -60,6 +60,10 @@ def used_devices(profile: Profile) -> list[Device]:
     ]
 
 
+def _mean(values: list[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
 def device_use(profile: Profile, steps: Steps, counted: Flags | None = None) -> DeviceUse | None:
     """Totals are of the counted events, and utilization of the steps."""
     events = profile.events
@@ -88,13 +92,11 @@ def device_use(profile: Profile, steps: Steps, counted: Flags | None = None) -> 
     unowned = work.rows[work.owner == NONE]
     return DeviceUse(
         total_ns=sum(use.total_ns for use in devices),
-        busy_ns=round(np.mean([use.busy_ns for use in devices])),
+        busy_ns=round(_mean([use.busy_ns for use in devices])),
         unattributed_ns=int(
             events.duration[unowned if counted is None else unowned[counted[unowned]]].sum()
         ),
-        exposed_communication_ns=round(np.mean([use.exposed_communication_ns for use in devices])),
-        utilization=sum(use.utilization or 0 for use in devices) / len(devices)
-        if windows.length
-        else None,
+        exposed_communication_ns=round(_mean([use.exposed_communication_ns for use in devices])),
+        utilization=_mean([use.utilization or 0 for use in devices]) if windows.length else None,
         devices=devices,
     )

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, with_role
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.nesting import in_nesting_order
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted, format_duration
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Flags, Indices, Kind, Notice, Profile, derived

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of
 from tensorboard_multiprof.analysis.structure.nesting import (
     by_track,
     call_tree,
@@ -12,6 +12,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
     in_nesting_order,
     parents_among,
 )
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import Frame, parse_frame
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, Times, derived
 

@@ -13,7 +13,7 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.repeats import MAX_REPEATS, Repeats, find_repeats, scramble
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.structure.attribution import device_work, main_stream
 from tensorboard_multiprof.analysis.structure.nesting import (
     by_track,
@@ -22,6 +22,7 @@ from tensorboard_multiprof.analysis.structure.nesting import (
 )
 from tensorboard_multiprof.analysis.structure.step_marks import Marks, one_sequence
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.knowledge import step_names
 from tensorboard_multiprof.knowledge.roles import BACKWARD_MARKS, Role

@@ -10,15 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.groups import stable_order
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    take,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, take, with_role
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import gather, slices_of
+from tensorboard_multiprof.common.slices import gather, rows_where, slices_of
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     NONE,
@@ -73,7 +67,7 @@ def _enclosing(events: Events, rows: Indices) -> Indices:
         end[spans] = reach = events.start.take(part) + duration
         # A span of no length at another's very end lies outside it, as in key_averages().
         reach += duration == 0
-        # One that does not contain the next contains no later one that the next does not.
+        # A span that the next outlasts is no later span's parent, so the search skips it.
         is_inside = end.take(spans - 1) >= reach
         above = np.maximum.accumulate(np.where(is_inside, spans - 1, holder))
         parent[spans], holder = above, above[-1]

@@ -9,16 +9,11 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import in_order
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, with_role
 from tensorboard_multiprof.analysis.structure.nesting import by_track
 from tensorboard_multiprof.analysis.structure.steps import Steps, host_work
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import gather
+from tensorboard_multiprof.common.slices import gather, rows_where
 from tensorboard_multiprof.knowledge.roles import (
     BACKWARD_MARKS,
     COMPUTING,

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take
+from tensorboard_multiprof.analysis.core.selection import events_of, take
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.backward_thread import backward_threads
@@ -23,6 +23,7 @@ from tensorboard_multiprof.analysis.structure.window import (
     time_window,
     timeline_for,
 )
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import clip, format_duration
 from tensorboard_multiprof.model import (
     DEVICE_WORK,

@@ -10,15 +10,11 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import (
-    events_of,
-    rows_where,
-    take,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.step_marks import one_sequence
 from tensorboard_multiprof.common.interning import distinct
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import BACKWARD_MARKS, OPTIMIZER_MARKS, Role
 from tensorboard_multiprof.knowledge.server_steps import Batch, batch_in
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Profile, Times

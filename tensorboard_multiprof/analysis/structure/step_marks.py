@@ -10,13 +10,9 @@ import numpy as np
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.core.repeats import scramble
-from tensorboard_multiprof.analysis.core.selection import (
-    events_of,
-    rows_where,
-    shape_labels,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import events_of, shape_labels, with_role
 from tensorboard_multiprof.analysis.structure.nesting import in_nesting_order
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import BACKWARD_MARKS, STEP_MARKS, Role
 from tensorboard_multiprof.model import Events, Indices, Int64s, Kind, Notice, Profile, Times

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.memory.ledger import Ledger, memory_ledgers
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import DEVICE_WORK, Int64s, Profile, Times, derived
 
 UNKNOWN = np.iinfo(np.int64).min

@@ -13,15 +13,11 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.analysis.core.absence import lacking
 from tensorboard_multiprof.analysis.core.groups import stable_order
 from tensorboard_multiprof.analysis.core.paths import ancestor_counts
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, with_role
 from tensorboard_multiprof.analysis.core.view import Absence
 from tensorboard_multiprof.analysis.structure.breakdown import CATEGORIES
 from tensorboard_multiprof.analysis.structure.nesting import by_track, parents_among
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES, Role
 from tensorboard_multiprof.model import (

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
-from tensorboard_multiprof.analysis.core.selection import rows_where, with_role
+from tensorboard_multiprof.analysis.core.selection import with_role
 from tensorboard_multiprof.analysis.core.view import Absence, Parameters, Result, view
 from tensorboard_multiprof.analysis.structure.frames import enclosing_frames
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
@@ -14,6 +14,7 @@ from tensorboard_multiprof.analysis.timeline.layout import drawable_events, no_t
 from tensorboard_multiprof.analysis.timeline.spans import KIND_NAMES, KindName
 from tensorboard_multiprof.analysis.timeline.window import Instant
 from tensorboard_multiprof.common.interning import intern
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import parse_frame
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Indices, Kind, Profile, Times

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.frames import stack_of
@@ -16,6 +16,7 @@ from tensorboard_multiprof.analysis.structure.nesting import call_tree, nearest
 from tensorboard_multiprof.analysis.timeline.layout import check_index, drawable_events, no_timeline
 from tensorboard_multiprof.analysis.timeline.outline import process_label, track_label
 from tensorboard_multiprof.analysis.timeline.spans import TraceSpan, span_of
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.frames import Frame
 from tensorboard_multiprof.knowledge.roles import operator_label
 from tensorboard_multiprof.model import DEVICE_WORK, NONE, Events, Indices, Kind, LinkKind, Profile

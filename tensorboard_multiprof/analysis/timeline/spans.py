@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.view import Parameters, Result, view
 from tensorboard_multiprof.analysis.timeline.layout import (
     check_index,
@@ -17,6 +17,7 @@ from tensorboard_multiprof.analysis.timeline.layout import (
 )
 from tensorboard_multiprof.analysis.timeline.outline import strip_counts, timeline_end
 from tensorboard_multiprof.analysis.timeline.window import Instant, matching_events
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import Kind, Profile
 
 KindName = Literal["operator", "runtime", "kernel", "memcpy", "memset", "graph", "python", "mark"]

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import msgspec
 import numpy as np
 
-from tensorboard_multiprof.analysis.core.selection import rows_where
 from tensorboard_multiprof.analysis.core.view import Result, view
 from tensorboard_multiprof.analysis.structure.breakdown import is_counted
 from tensorboard_multiprof.analysis.structure.dependencies.critical import is_on_path
@@ -22,6 +21,7 @@ from tensorboard_multiprof.analysis.timeline.layout import (
     timeline_layout,
 )
 from tensorboard_multiprof.common.interning import Interner
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.common.units import clip
 from tensorboard_multiprof.knowledge.search import matcher, searchable
 from tensorboard_multiprof.model import Events, Flags, Indices, Int64s, Profile, Times

@@ -37,9 +37,9 @@ def drop_bad_times(
 
 def _all_times_are_usual(builder: EventsBuilder) -> bool:
     """A quick test, which most traces pass."""
-    _, start, duration, *_ = builder.spans.view().values()
-    earliest = min(times.min(initial=1) for times in (start, builder.memory.view()["time"]))
-    shortest, longest = duration.min(initial=0), duration.max(initial=0)
+    spans, memory = builder.spans.view(), builder.memory.view()
+    earliest = min(spans["start"].min(initial=1), memory["time"].min(initial=1))
+    shortest, longest = spans["duration"].min(initial=0), spans["duration"].max(initial=0)
     return bool(earliest > 0 and shortest >= 0 and longest <= _LONGEST_NS)
 
 

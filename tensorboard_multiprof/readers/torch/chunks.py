@@ -164,7 +164,7 @@ class ChunkReader(Generic[T]):
         return self._passed + self._at
 
     def _fill(self, size: int) -> None:
-        """Have `size` bytes ahead, unless the stream ends first. Copies only across a border."""
+        """Have `size` bytes ahead, unless the stream ends first. It copies only between blocks."""
         if self._at + size <= len(self._text) or self._exhausted:
             return
         start = self._offset
@@ -309,25 +309,30 @@ class ChunkReader(Generic[T]):
     def _skip_damage(self) -> None:
         """Go on at the next event or the end of the list, keeping nothing of what lies between."""
         start = self._offset
-        self._at += 1
         lost, is_zeroed = 0, False
-        while not (found := EVENT_START.search(self._text, self._at)) and not self._exhausted:
+        while True:
+            # It sees the same text, however much is buffered.
+            self._fill(CHUNK_BYTES + _LOOKAHEAD)
+            text, at = self._text, self._at
+            end = min(len(text), at + CHUNK_BYTES + _LOOKAHEAD)
+            is_all = end - at < CHUNK_BYTES + _LOOKAHEAD
+            found = EVENT_START.search(text, at + 1, end)
+            if is_all or (found and found.start() <= at + CHUNK_BYTES):
+                break
             if self._offset - start > self._max_event_bytes:
                 raise self._trace.too_long(f"the damaged text {at_byte(start)}")
-            kept = max(self._at, len(self._text) - _LOOKAHEAD)
-            lost += sum(phase.start() < kept for phase in _PHASE.finditer(self._text, self._at))
-            is_zeroed |= self._text.find(ZEROS, self._at) >= 0
-            self._at = kept
-            self._fill(_LOOKAHEAD + CHUNK_BYTES)
-        resume = found.start() if found else len(self._text)
-        last = _LAST_EVENT_END.search(self._text, self._at - 1, resume + _LOOKAHEAD)
-        if last and last.end() < resume and not _PHASE.search(self._text, resume):
+            self._at += CHUNK_BYTES
+            lost += sum(phase.start() <= self._at for phase in _PHASE.finditer(text, at + 1, end))
+            is_zeroed |= text.find(ZEROS, at + 1, end) >= 0
+        resume = found.start() if found else end
+        last = _LAST_EVENT_END.search(text, at, min(resume + _LOOKAHEAD, end))
+        if last and last.end() < resume and not _PHASE.search(text, resume, end):
             resume = last.end()
-        lost += len(_PHASE.findall(self._text, self._at, resume))
-        is_zeroed |= self._text.find(ZEROS, self._at, resume) >= 0
+        lost += len(_PHASE.findall(text, at + 1, resume))
+        is_zeroed |= text.find(ZEROS, at + 1, resume) >= 0
         self._at = resume
         # A partial last event gets the "truncated" warning instead.
-        if resume < len(self._text) or lost > 1:
+        if resume < end or lost > 1:
             damage = Damage.ZEROED if is_zeroed else Damage.UNREADABLE
             self._log.add(damage, at_byte(start), max(lost, 1))
         self._skips += 1

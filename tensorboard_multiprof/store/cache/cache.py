@@ -117,7 +117,7 @@ class Cache:
         return self.save_json(key, name, msgspec.json.encode(value))
 
     def load_columns(self, key: str, name: str, kind: Any) -> Any:
-        """A dataclass of memory-mapped arrays, or None."""
+        """A record of memory-mapped arrays, or None."""
         text = self.load_json(key, name)
         try:
             data = None if text is None else self.storage.map(key, f"{name}.npy")

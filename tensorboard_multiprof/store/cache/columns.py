@@ -1,4 +1,4 @@
-"""Dataclasses of arrays as two files: the arrays end to end in one `.npy`, the rest as JSON.
+"""Records of arrays as two files: the arrays end to end in one `.npy`, the rest as JSON.
 
 One file for all the arrays keeps a profile at a few open maps rather than a hundred.
 """

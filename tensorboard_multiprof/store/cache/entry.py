@@ -58,20 +58,19 @@ class Entry:
         self._has_identity = all(identities)
         self._alias = METADATA_PREFIX + digest(build_digest(), files.pieces, identities)
         self._key: str | None = self._cache.load(self._alias, "key", _Key)
+        self._sizes_key = METADATA_PREFIX + digest(build_digest(), [s.size for s in files.states])
+        self._cache.storage.mark_used(self._sizes_key)  # Or it would be evicted before the profile.
 
     def find_by_content(self) -> None:
         """Finds the entry of a copy or of a touched file, by a checksum of all its bytes."""
         # A versioned object is hashed while it is read, since this would download it twice.
         if self._key or self._checksums or (self._files.is_remote and self._has_identity):
             return
-        if not self._cache.load(self._sizes_key(), "seen", bool):
+        if not self._cache.load(self._sizes_key, "seen", bool):
             return
         key = next((key for key in self._content_keys() if self._cache.has(key, "profile")), None)
         if key and self._files.is_current():
             self._adopt(key)
-
-    def _sizes_key(self) -> str:
-        return METADATA_PREFIX + digest(build_digest(), [each.size for each in self._files.states])
 
     def _content_keys(self) -> tuple[str, str]:
         """The key that any copy shares, and the one that also covers the files' names."""
@@ -126,7 +125,7 @@ class Entry:
             key = named_key if profile.warnings else shared_key
             if self._cache.save_columns(key, "profile", _as_stored(profile)):
                 profile.memo = _StoredMemo(self._cache, key)
-                self._cache.save(self._sizes_key(), "seen", True)
+                self._cache.save(self._sizes_key, "seen", True)
             self._adopt(key)
             return profile
 

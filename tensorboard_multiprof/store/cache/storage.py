@@ -65,18 +65,16 @@ class DiskStorage:
 
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
-        """Keeps other processes from reading the same profile at the same time."""
+        """Keeps other processes from reading the same profile meanwhile, except on Windows."""
         with ExitStack() as stack:
             # Without the lock, work may be done twice, but writes are still atomic.
-            if sys.platform != "win32":
-                import fcntl
-
-                with suppress(OSError):
+            with suppress(OSError):
+                if sys.platform != "win32":
                     (self._root / key).mkdir(parents=True, exist_ok=True)
                     flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
                     descriptor = os.open(self._root / key / "lock", flags, 0o666)
                     stack.callback(os.close, descriptor)
-                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+                    _wait_for_lock(descriptor)
             yield
 
     def mark_used(self, key: str) -> None:
@@ -95,6 +93,18 @@ class DiskStorage:
 
     def remove(self, key: str) -> None:
         shutil.rmtree(self._root / key, ignore_errors=True)
+
+
+def _wait_for_lock(descriptor: int) -> None:
+    """Gives up in the end, since the holder may have been stopped."""
+    import fcntl
+
+    deadline = time.monotonic() + _ABANDONED_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        time.sleep(0.05)
 
 
 def _listing(folder: str | Path) -> list[os.DirEntry[str]]:

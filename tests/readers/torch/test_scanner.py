@@ -376,6 +376,14 @@ def test_long_damage_is_counted_whole(section_bytes):
     assert "301 events damaged beyond repair; zeros may hide more" in warning.message
 
 
+@pytest.mark.parametrize("junk", [100, 70_000, 131_000, 135_000, 300_000])
+@pytest.mark.parametrize("padding", [0, 80_000, 140_000])
+def test_a_damaged_last_event_is_judged_alike_however_much_is_buffered(junk, padding):
+    content = trace([operator("a", 1, 2), "@"]).replace(b'"@"', b'{"ph": [%b}' % (b"x" * junk))
+    for section_bytes in (100_000, stream.SECTION_BYTES):
+        assert_same(content + bytes(padding), section_bytes, threads=[2])
+
+
 @pytest.mark.parametrize(
     ("key", "value", "in_arguments"), [(b"external id", b"9", True), (b"args", b"{}", False)]
 )

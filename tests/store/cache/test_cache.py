@@ -21,6 +21,7 @@ from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.model import Notice, Profile, derived
 from tensorboard_multiprof.store import digests
 from tensorboard_multiprof.store.cache import columns
+from tensorboard_multiprof.store.cache import storage as storage_module
 from tensorboard_multiprof.store.cache.cache import Cache
 from tensorboard_multiprof.store.cache.storage import DiskStorage
 from tensorboard_multiprof.store.files import local
@@ -146,6 +147,24 @@ def test_a_checksum_does_not_depend_on_what_a_reader_read_before(tmp_path, reads
 def test_an_open_profile_can_be_sent_to_another_process(trace):
     copy = pickle.loads(pickle.dumps(multiprof.load(trace)))
     assert copy.kernels()["name"].tolist() == ["gemm"]
+
+
+def test_a_lock_is_waited_for_but_not_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage_module, "_ABANDONED_SECONDS", 0.2)
+    naps, sleep, storage = [], storage_module.time.sleep, DiskStorage(str(tmp_path))
+    monkeypatch.setattr(storage_module.time, "sleep", lambda time: naps.append(sleep(time)))
+    with storage.lock("key"):
+        assert not naps
+        with storage.lock("key"):
+            assert naps
+
+
+def test_what_tells_a_copy_is_evicted_no_sooner_than_its_profile(tmp_path, cache_dir):
+    dots(path := toy.write(tmp_path / "trace"))
+    [seen] = cache_dir.glob("*/*/seen.json")
+    os.utime(seen.parent, (0, 0))
+    dots(path)
+    assert seen.parent.stat().st_mtime > 0
 
 
 def test_a_lock_that_is_a_link_is_not_followed(tmp_path):

@@ -6,13 +6,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import Groups
 from tensorboard_multiprof.analysis.core.intervals import Intervals, instants_within
-from tensorboard_multiprof.analysis.core.selection import (
-    HOST_CALLS,
-    events_of,
-    rows_where,
-    take,
-    with_role,
-)
+from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, take, with_role
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
@@ -22,6 +16,7 @@ from tensorboard_multiprof.analysis.structure.dependencies.graph import Graph, W
 from tensorboard_multiprof.analysis.structure.dependencies.streams import Streams
 from tensorboard_multiprof.analysis.structure.step_parameters import StepParameters
 from tensorboard_multiprof.analysis.structure.steps import Steps
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Kind, Profile, derived
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorboard_multiprof.analysis.core.groups import sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where
+from tensorboard_multiprof.analysis.core.selection import events_of
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.breakdown import measured_windows
@@ -17,6 +17,7 @@ from tensorboard_multiprof.analysis.structure.call_filter import CallFilter
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.nesting import call_tree
 from tensorboard_multiprof.analysis.structure.step_parameters import ALL_CLASSES, StepParameters
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Profile, Times, derived
 
 _MANY_EVENTS = 500_000

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tensorboard_multiprof.analysis.core.groups import Groups, sum_by
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import take, with_role
 from tensorboard_multiprof.analysis.structure.dependencies.graph import Wait
 from tensorboard_multiprof.analysis.structure.dependencies.streams import (
     WAKE_NS,
@@ -18,6 +18,7 @@ from tensorboard_multiprof.analysis.structure.dependencies.streams import (
     last_before,
 )
 from tensorboard_multiprof.analysis.structure.device_gaps import blocking_calls
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import OPTIMIZER_MARKS, Role
 from tensorboard_multiprof.model import NONE, Flags, Indices, Int64s, Kind, LinkKind, Times
 

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from tensorboard_multiprof.analysis.core.intervals import Intervals
-from tensorboard_multiprof.analysis.core.selection import events_of, rows_where, take, with_role
+from tensorboard_multiprof.analysis.core.selection import events_of, take, with_role
 from tensorboard_multiprof.analysis.core.track_time import TrackTime
 from tensorboard_multiprof.analysis.structure.attribution import device_work
 from tensorboard_multiprof.analysis.structure.flaws import CLOCK_TOLERANCE_NS
+from tensorboard_multiprof.common.slices import rows_where
 from tensorboard_multiprof.knowledge.roles import COLLECTIVES, Role
 from tensorboard_multiprof.model import (
     NONE,
