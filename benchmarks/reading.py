@@ -28,7 +28,9 @@ _TIMED_READ = """
 import resource, sys, time
 from pathlib import Path
 from tensorboard_multiprof import readers
+from tensorboard_multiprof.common.heap import keep_arrays_out_of_heap
 from tensorboard_multiprof.readers.base import LocalFile, ReadContext
+keep_arrays_out_of_heap()
 file = LocalFile(Path(sys.argv[1]))
 [piece] = readers.recognise(file)
 started = time.perf_counter()
@@ -105,9 +107,9 @@ def perfetto(bench: Bench) -> Iterator[Row]:
     yield from _against_peer(bench, what, trace, bench.cold("overview", trace), 5, peer=PERFETTO)
 
 
-def _more_often(bench: Bench) -> Bench:
+def _more_often(bench: Bench, times: int = 3) -> Bench:
     """For ratios that lie nearer to their targets than one run does to the next."""
-    return replace(bench, repeats=3 * bench.repeats)
+    return replace(bench, repeats=times * bench.repeats)
 
 
 def threads(bench: Bench) -> Iterator[Row]:
@@ -145,17 +147,19 @@ def against_release(bench: Bench) -> Iterator[Row]:
         )
         compileall.compile_dir(folder, quiet=1)
 
-    def row(what: str, ours: Callable[[], Cost], released: Callable[[], Cost]) -> Row:
-        now, before = _more_often(bench).in_turns(ours, released)
+    def row(
+        what: str, ours: Callable[[], Cost], released: Callable[[], Cost], times: int = 3
+    ) -> Row:
+        now, before = _more_often(bench, times).in_turns(ours, released)
         return at_most(what, f"{now}; {_RELEASE} {before}", now.seconds / before.seconds, 1)
 
     release = {"PYTHONPATH": str(bench.input_folder(_RELEASE, export))}
     medium = bench.grown(200 * MB)
-    for what, trace in ((_size(medium), medium), ("The trace with stacks", _with_stacks(bench))):
+    inputs = ((_size(medium), medium, 3), ("The trace with stacks", _with_stacks(bench), 9))
+    for what, trace, times in inputs:
         in_python = bench.cold("overview", trace, **{THREADS_VARIABLE: "0"})
-        yield row(
-            f"{what}, without the scanner", in_python, bench.cold("overview", trace, **release)
-        )
+        released = bench.cold("overview", trace, **release)
+        yield row(f"{what}, without the scanner", in_python, released, times)
     with bench.new_cache() as cache:
         again = functools.partial(bench.multiprof, "overview", medium, cache=cache)
         again(), again(**release)

@@ -37,7 +37,8 @@ def _read(inputs: Inputs, context: ReadContext) -> Profile:
     threads = thread_count()
     with file.open() as stream, closing(Scanner(context.limits, threads)) as scanner:
         trace = TraceStream(file, stream, context, for_scanner=threads > 0)
-        reader = ChunkReader(trace, scanner.working_ahead(trace.blocks()), decode_records, log)
+        blocks = trace.with_progress(scanner.working_ahead(trace.blocks()))
+        reader = ChunkReader(trace, blocks, decode_records, log)
         collector = RecordCollector(trace, log)
         header = reader.read_header()
         try:

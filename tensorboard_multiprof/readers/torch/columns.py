@@ -193,8 +193,9 @@ class RecordCollector:
         events = replace(events, tracks=self._tracks.described(), chunks=chunks)
         self._demote_uncategorised(events)
         self._warn_of_unknown_categories(events)
-        events = separate_ids(events, self._builder)
-        links.unlink_shared_ids(events, self._log)
+        if len(events.shared_correlations()):
+            events = separate_ids(events, self._builder)
+            links.unlink_shared_ids(events, self._log)
         links.move_launch_details(events)
         links.find_awaited_streams(self._builder, events.tracks)
         tracks = with_distinct_devices(events.tracks, lambda t: (t.process, t.device or 0))

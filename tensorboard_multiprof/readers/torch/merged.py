@@ -36,7 +36,7 @@ def _part_of_each_track(events: Events) -> Int64s | None:
 
 def separate_ids(events: Events, builder: EventsBuilder) -> Events:
     """Each process counts its ids from 1. Makes them distinct, where their owners can be told."""
-    if not len(events.shared_correlations()) or (part := _part_of_each_track(events)) is None:
+    if (part := _part_of_each_track(events)) is None:
         return events
     events = replace(
         events,

@@ -1,4 +1,4 @@
-"""Runs the compiled scanner, on threads that work ahead of the reader.
+"""Runs the compiled scanner, on threads that read and scan ahead of the reader.
 
 A thread guesses where the first event of its block starts. Its scan is used only if the reader then
 arrives at that very byte, which proves the guess.
@@ -8,11 +8,8 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent import futures
+from collections.abc import Iterator
 from enum import IntEnum
-from functools import partial
-from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -23,6 +20,7 @@ from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.common.machine import usable_cores
 from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.units import counted
+from tensorboard_multiprof.common.working_ahead import WorkingAhead
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.readers.torch.event_numbers import COLUMN_OF_FIELD, NUMBERS
 from tensorboard_multiprof.readers.torch.records import Arguments, Record
@@ -38,11 +36,9 @@ else:
 
 THREADS_VARIABLE = "MULTIPROF_SCANNER_THREADS"
 _MAX_THREADS = 4
-"""More would wait for the one thread that reads the file and collects their columns."""
+"""More would wait for the one thread that collects their columns."""
 _NEXT_EVENT = compile_on_use(rb"\}\s*,\s*(?=" + EVENT_START.pattern + rb")")
 _GUESS_BYTES = 64 << 10
-_BLOCKS_AHEAD = 3
-"""For each thread of the pool, so that it has work while the reader scans a block too."""
 
 
 class Use(IntEnum):
@@ -96,70 +92,43 @@ class Scan(msgspec.Struct, frozen=True):
     """Offsets in the stream."""
 
 
-class _Job:
-    """A scan for the pool, which the reader's own thread can take over until it has begun."""
-
-    def __init__(self, start: int, scan: Callable[[], Scan | None], pool: futures.Executor) -> None:
-        self.start = start
-        self.future = pool.submit(scan)
-        self._scan = scan
-
-    def take_over(self) -> None:
-        if self.future.cancel():
-            self.future = futures.Future()
-            self.future.set_result(self._scan())
-
-
 class Scanner:
     """Pass the stream's blocks through `working_ahead`, and call `close` at the end."""
 
     def __init__(self, limits: Limits, threads: int) -> None:
         self._limits = limits
         self._threads = threads
-        self._pool: futures.Executor | None = None
-        self._ahead: deque[_Job] = deque()
+        self._scanned: WorkingAhead[tuple[int, bytes], tuple[bytes, list[Scan]]] | None = None
+        self._ahead: deque[Scan] = deque()
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        if self._scanned:
+            self._scanned.close()
 
     def working_ahead(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        held: deque[bytes] = deque()
-        offset = 0
-        for block in blocks:
-            # The first block holds the header, and is all that there is of a small trace.
-            if offset and self._threads > 1:
-                try:
-                    self._submit(block, offset)
-                except RuntimeError:  # Python is exiting, or the system allows no further thread.
-                    self._threads = 1
-            offset += len(block)
-            held.append(block)
-            if len(held) > _BLOCKS_AHEAD * (self._threads - 1):
-                yield held.popleft()
-        yield from held
+        if self._threads < 2:
+            yield from blocks
+            return
+        self._scanned = WorkingAhead(self._scan_block, _with_offsets(blocks), self._threads)
+        for block, scans in self._scanned:
+            self._ahead += scans
+            yield block
 
-    def _submit(self, block: bytes, offset: int) -> None:
-        self._pool = self._pool or futures.ThreadPoolExecutor(
-            self._threads - 1, "multiprof-scanner"
-        )
-        at = 0
+    def _scan_block(self, placed: tuple[int, bytes]) -> tuple[bytes, list[Scan]]:
+        (offset, block), scans, at = placed, [], 0
         while guess := _NEXT_EVENT.search(block, at, at + _GUESS_BYTES):
             start = offset + guess.end()
-            limit = section_end(start)
-            scan = partial(self._scan, block, offset, start, limit)
-            self._ahead.append(_Job(start, scan, self._pool))
-            at = limit - offset
+            scans.append(self._scan(block, offset, start, section_end(start)))
+            at = section_end(start) - offset
+        return block, list(filter(None, scans))
 
     def take(self, text: bytes, offset: int, start: int) -> Scan | None:
         """The plain events from `start`, where one begins. `text` begins at `offset`."""
         ahead = self._ahead
         while ahead and ahead[0].start < start:
-            ahead.popleft().future.cancel()
+            ahead.popleft()
         if ahead and ahead[0].start == start:
-            for job in takewhile(lambda _: not ahead[0].future.done(), ahead):
-                job.take_over()
-            return ahead.popleft().future.result()
+            return ahead.popleft()
         limit = min(section_end(start), ahead[0].start) if ahead else section_end(start)
         return self._scan(text, offset, start, limit)
 
@@ -169,3 +138,10 @@ class Scanner:
             text, start - offset, limit - offset, FIELDS, NUMBERS.itemsize // 8, *bounds
         )
         return Scan(np.frombuffer(rows, NUMBERS), templates, start, offset + end) if rows else None
+
+
+def _with_offsets(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    for block in blocks:
+        yield offset, block
+        offset += len(block)

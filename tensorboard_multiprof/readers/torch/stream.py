@@ -56,7 +56,11 @@ class TraceStream:
     def _unpacked(self) -> Iterator[bytes]:
         if self._size > self.limits.unpacked_bytes:
             raise self.limits.exceeded("unpacked_bytes", self.name, "the trace has too many bytes")
-        for block in self.decompressor.blocks_within(self.limits, "unpacked_bytes", self.name):
+        return self.decompressor.blocks_within(self.limits, "unpacked_bytes", self.name)
+
+    def with_progress(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """Reports it on the caller's thread, whichever thread has read the blocks."""
+        for block in blocks:
             self._progress(min(self.decompressor.stored_bytes / self._size, 1.0))
             yield block
 

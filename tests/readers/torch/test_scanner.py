@@ -59,39 +59,30 @@ def assert_same(content, section_bytes=stream.SECTION_BYTES, threads=(1, 3), **l
 
 
 def scanned_by(content, threads, section_bytes=stream.SECTION_BYTES):
-    """How many events the reader took from scans of its own, and from those of other threads."""
-    made, taken = {}, [0, 0]
-    scan, take = scanner.Scanner._scan, scanner.Scanner.take
+    """How many events the reader took from scans that it asked for, and from those made ahead."""
+    taken, take = [0, 0], scanner.Scanner.take
 
-    def noting_thread(*arguments):
-        found = scan(*arguments)
-        made[id(found)] = threading.current_thread() is not threading.main_thread()
+    def counting(self, *arguments):
+        ahead = list(self._ahead)
+        if found := take(self, *arguments):
+            taken[any(found is each for each in ahead)] += len(found.numbers)
         return found
 
-    def counting(*arguments):
-        if found := take(*arguments):
-            taken[made[id(found)]] += len(found.numbers)
-        return found
-
-    with (
-        reading(threads, section_bytes),
-        patch.multiple(scanner.Scanner, _scan=noting_thread, take=counting),
-        patch.object(scanner._Job, "take_over"),  # Or the count would depend on timing.
-    ):
+    with reading(threads, section_bytes), patch.object(scanner.Scanner, "take", counting):
         read(content)
     return taken
 
 
 @pytest.mark.parametrize("folder", ["torch110-cnn-workers0", "torch213-python-export"])
 @pytest.mark.parametrize("store", [bytes, gzip.compress])
-def test_real_traces_are_scanned_and_mostly_by_other_threads(folder, store):
+def test_real_traces_are_scanned_and_mostly_ahead(folder, store):
     content = recorded(folder)
     count = len(plain_events(content))
     assert scanned_by(store(content), 0) == [0, 0]
     assert scanned_by(store(content), 1) == [count - 1, 0]
-    own, others = scanned_by(store(content), 2, 32 << 10)
-    assert own + others > 0.99 * count
-    assert others > 0.8 * count
+    asked, ahead = scanned_by(store(content), 2, 32 << 10)
+    assert asked + ahead > 0.99 * count
+    assert ahead > 0.8 * count
 
 
 def test_scanning_goes_on_right_after_damage():

@@ -1,0 +1,74 @@
+"""`map` on threads, for items that must be fetched in order.
+
+An executor would not do. The thread that fetches an item also works on it, while it is in that
+core's cache, and the caller's thread works too instead of waiting.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_AHEAD_PER_THREAD = 2
+
+
+class WorkingAhead(Generic[T, U]):
+    """An iterator. `threads` includes the caller's. Call `close` at the end."""
+
+    def __init__(self, function: Callable[[T], U], items: Iterator[T], threads: int) -> None:
+        self._function, self._items = function, items
+        self._turn = threading.Lock()
+        self._room = threading.Semaphore(_AHEAD_PER_THREAD * threads)
+        self._outcomes: SimpleQueue[SimpleQueue[U | BaseException]] = SimpleQueue()
+        """For each item that was begun, in order, the place where its outcome will be."""
+        self._is_closed = False
+        self._helpers: list[threading.Thread] = []
+        with suppress(RuntimeError):  # Python is exiting, or the system allows no further thread.
+            for _ in range(threads - 1):
+                helper = threading.Thread(target=self._help, name="multiprof-scanner", daemon=True)
+                helper.start()
+                self._helpers.append(helper)
+
+    def __iter__(self) -> WorkingAhead[T, U]:
+        return self
+
+    def __next__(self) -> U:
+        if self._outcomes.empty() and self._room.acquire(blocking=False):
+            self._work_on_next()
+        place = self._outcomes.get()
+        while place.empty() and self._room.acquire(blocking=False):
+            self._work_on_next()
+        outcome = place.get()
+        self._room.release()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        self._is_closed = True
+        for _ in self._helpers:
+            self._room.release()
+        for helper in self._helpers:
+            helper.join()
+
+    def _help(self) -> None:
+        while self._room.acquire() and not self._is_closed:
+            self._work_on_next()
+
+    def _work_on_next(self) -> None:
+        place: SimpleQueue[U | BaseException] = SimpleQueue()
+        try:
+            with self._turn:
+                self._outcomes.put(place)
+                item = next(self._items)
+            place.put(self._function(item))
+        except BaseException as error:  # StopIteration too.
+            place.put(error)
+            if not isinstance(error, Exception):
+                raise  # Ctrl-C must not wait for its turn.
