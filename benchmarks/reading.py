@@ -28,9 +28,9 @@ _TIMED_READ = """
 import resource, sys, time
 from pathlib import Path
 from tensorboard_multiprof import readers
-from tensorboard_multiprof.common.heap import keep_arrays_out_of_heap
+from tensorboard_multiprof.common.tuning import tune_own_process
 from tensorboard_multiprof.readers.base import LocalFile, ReadContext
-keep_arrays_out_of_heap()
+tune_own_process()
 file = LocalFile(Path(sys.argv[1]))
 [piece] = readers.recognise(file)
 started = time.perf_counter()

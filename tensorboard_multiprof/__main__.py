@@ -5,7 +5,7 @@ import os
 import sys
 
 
-def _tune_process() -> None:
+def _prepare_process() -> None:
     # We multiply no matrices, and OpenBLAS's idle threads would spin on the reader's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage.
@@ -13,9 +13,9 @@ def _tune_process() -> None:
     # From deeper in the stack, this makes Python map and unmap memory for frames a thousand times.
     import numpy  # noqa: F401
 
-    from tensorboard_multiprof.common.heap import keep_arrays_out_of_heap
+    from tensorboard_multiprof.common.tuning import tune_own_process
 
-    keep_arrays_out_of_heap()
+    tune_own_process()
 
 
 def main() -> int:
@@ -27,7 +27,7 @@ def main() -> int:
 
     is_ours = sys.argv[1:2] != ["run"]  # The user's job must find everything as it was.
     if is_ours:
-        _tune_process()
+        _prepare_process()
 
     from tensorboard_multiprof import cli
 

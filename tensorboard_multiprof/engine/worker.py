@@ -18,7 +18,8 @@ from typing import IO, NoReturn
 import msgspec
 
 from tensorboard_multiprof.analysis.core.view import View
-from tensorboard_multiprof.common import heap, machine
+from tensorboard_multiprof.common import machine
+from tensorboard_multiprof.common.tuning import tune_own_process
 from tensorboard_multiprof.engine import jobs
 from tensorboard_multiprof.engine.process import enter_child
 from tensorboard_multiprof.engine.runner import Stage
@@ -49,7 +50,7 @@ class _ProgressSender:
 
 def serve(views: Mapping[str, View]) -> NoReturn:
     code_digest()  # Now, while the code on disk is still what was imported.
-    heap.keep_arrays_out_of_heap()
+    tune_own_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends us.
     scratch = enter_child()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -14,7 +14,7 @@ from typing import Annotated, TypeVar, cast
 import msgspec
 
 from tensorboard_multiprof import readers
-from tensorboard_multiprof.common.heap import release_free_memory
+from tensorboard_multiprof.common.tuning import release_free_memory
 from tensorboard_multiprof.model import Events, Facts, Memo, Notice, Profile, Summaries
 from tensorboard_multiprof.readers.base import ReadContext
 from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache

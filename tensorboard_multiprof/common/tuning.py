@@ -1,4 +1,4 @@
-"""Keeps glibc's heap from holding memory that large arrays have left. Elsewhere it does nothing."""
+"""Sets up Python and glibc's heap for reading large traces."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ def _call_glibc(name: str, *arguments: int) -> None:
             getattr(ctypes.CDLL(None), name)(*arguments)
 
 
-def keep_arrays_out_of_heap() -> None:
-    """Only for our own processes: it changes every later allocation.
-
-    By default glibc lets arrays of up to 32 MB into the heap. A reader's blocks should stay there,
-    or each would be mapped anew.
-    """
+def tune_own_process() -> None:
+    """Not for a user's process: the settings hold for all that runs in it."""
+    # A scanner's thread needs the interpreter only for moments, and would wait 5 ms for each.
+    sys.setswitchinterval(0.0002)
+    # Arrays of up to 32 MB would leave holes in the heap. A reader's blocks should stay in it, or
+    # each would be mapped anew.
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 4 << 20)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 16 << 20)
 
