@@ -19,7 +19,7 @@ from benchmarks import (
     snapshot,
     timeline,
 )
-from benchmarks.bench import Bench, Row
+from benchmarks.bench import SAMPLE, Bench, Row
 from benchmarks.measure import machine
 from scripts.docs.pages import ROOT, table, write_section
 from tensorboard_multiprof.readers.torch.scanner import reader_in_use
@@ -33,7 +33,6 @@ TABLES: _Tables = {
         "hta": reading.hta,
     },
     "large": {"gigabyte": reading.large, "perfetto": reading.perfetto},
-    "v100": {"v100": reading.on_a_real_trace},
     "scanner": {"threads": reading.threads, "release": reading.against_release},
     "recording": {"recording": recording.overhead},
     "accuracy": {"accuracy": prediction.accuracy},
@@ -65,7 +64,6 @@ TABLES: _Tables = {
 """The benchmarks, under the name of their table in the manual."""
 
 _HEADINGS = ("What", "Measured", "Result", "Target")
-_SAMPLE = ROOT / "sample_logs/synthetic-resnet18-gpu/synthetic-rank0.pt.trace.json.gz"
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -73,13 +71,13 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=TABLES, help="tables or rows")
     parser.add_argument("--write", action="store_true", help="put the tables into the manual")
-    parser.add_argument("--trace", type=Path, default=_SAMPLE, help="the trace to grow")
+    parser.add_argument("--trace", type=Path, default=SAMPLE, help="the trace to grow")
     parser.add_argument("--peers", type=Path, help="a Python that has the other tools")
     parser.add_argument("--folder", type=Path, default=Path(".bench"), help="keeps the inputs")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks every input")
     options = parser.parse_args()
-    if options.write and (options.trace, options.scale, options.repeats) != (_SAMPLE, 1, 3):
+    if options.write and (options.trace, options.scale, options.repeats) != (SAMPLE, 1, 3):
         parser.error("the manual's figures are for the default --trace, --scale and --repeats")
     if options.write and not set(options.only) <= set(TABLES):
         parser.error(f"--write takes whole tables: {', '.join(TABLES)}")

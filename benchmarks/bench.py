@@ -18,8 +18,9 @@ from scripts.docs.pages import ROOT
 
 MB = 10**6
 GB = 10**9
+SAMPLE = ROOT / "sample_logs/synthetic-resnet18-gpu/synthetic-rank0.pt.trace.json.gz"
 PUBLIC_TRACES = ROOT.parent / "shared/corpus/public/torch"
-"""The reference corpus is no part of the project. Without it, some rows are left out."""
+"""The reference corpus is no part of the project. The benchmarks also run without it."""
 _FIRST_RANK = rb'("distributedInfo":[^}]*?"rank": ?)0'
 
 

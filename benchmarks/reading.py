@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.bench import GB, MB, PUBLIC_TRACES, Bench, Row, at_least, at_most
+from benchmarks.bench import GB, MB, PUBLIC_TRACES, SAMPLE, Bench, Row, at_least, at_most
 from benchmarks.measure import Cost, typical
 from benchmarks.peers import HTA, PERFETTO, TORCH_TB_PROFILER, measure_peer, peer_cost
 from scripts.docs.pages import ROOT
@@ -92,7 +92,16 @@ def medium(bench: Bench) -> Iterator[Row]:
         yield from _against_peer(bench, f"{_size(trace)}, again from the cache", trace, again, 50)
 
 
+def _with_a_real_trace(bench: Bench) -> Bench:
+    """torch-tb-profiler is four times quicker on copies of this one than on those of the sample."""
+    real = next(PUBLIC_TRACES.glob("v100-nanoseconds/*.json.gz"), SAMPLE)
+    return replace(bench, trace=real) if bench.trace == SAMPLE else bench
+
+
 def large(bench: Bench) -> Iterator[Row]:
+    bench = _with_a_real_trace(bench)
+    trace = bench.grown(200 * MB)
+    yield from _against_peer(bench, _size(trace), trace, bench.cold("overview", trace), 25)
     trace = bench.grown(GB)
     run, size = bench.cold("overview", trace), _size(trace)
     yield from _against_peer(bench, size, trace, run, 50, 20, is_headline=True)
@@ -102,7 +111,7 @@ def large(bench: Bench) -> Iterator[Row]:
 
 
 def perfetto(bench: Bench) -> Iterator[Row]:
-    trace = bench.grown(GB)
+    trace = _with_a_real_trace(bench).grown(GB)
     what = f"{_size(trace)} against Perfetto"
     yield from _against_peer(bench, what, trace, bench.cold("overview", trace), 5, peer=PERFETTO)
 
@@ -130,13 +139,6 @@ def threads(bench: Bench) -> Iterator[Row]:
     yield at_least(what, f"{two}; {one}", one.seconds / two.seconds, 1.6, "faster")
     what = "What two cores give here: two one-thread reads side by side, against one"
     yield Row(what, f"{both}; {one}", f"{2 * one.seconds / both.seconds:.3g}× the work")
-
-
-def on_a_real_trace(bench: Bench) -> Iterator[Row]:
-    """torch-tb-profiler is several times quicker on its copies than on those of the sample."""
-    for trace in PUBLIC_TRACES.glob("v100-nanoseconds/*.json.gz"):
-        for rows in (medium, large, perfetto, threads):
-            yield from (replace(row, headline="") for row in rows(replace(bench, trace=trace)))
 
 
 def against_release(bench: Bench) -> Iterator[Row]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorboard_multiprof.common.interning import Interner
 from tensorboard_multiprof.common.units import clip, counted
 from tensorboard_multiprof.errors import MalformedError
 from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Kind
@@ -48,7 +48,7 @@ class RecordCollector:
         self._tracks = Tracks(self._builder)
         details = DetailParser(trace, self._builder)
         self._heads = Heads(trace.name, self._builder, self._tracks, details)
-        self._templates: Interner[bytes] = Interner()
+        self._templates: dict[bytes, int] = {}
         self._of_template = GrowingColumns(head=np.int32, details=np.int32)
         self._rows = self._without_phase = self._template_bytes = 0
         self._chunks: list[tuple[int, int, int]] = []
@@ -83,17 +83,18 @@ class RecordCollector:
 
     def _describe_scan(self, scan: Scan) -> None:
         if self._template_bytes > _MAX_TEMPLATE_BYTES:
-            self._templates, self._template_bytes = Interner(), 0
+            self._templates, self._template_bytes = {}, 0
             self._of_template.take()
         known = len(self._templates)
-        template = self._templates.column(scan.templates)
+        number = self._templates.setdefault
+        template = np.array([number(text, len(self._templates)) for text in scan.templates])
         if len(self._templates) > known:
-            new = dict.fromkeys(scan.templates[n] for n in np.flatnonzero(template >= known))
+            new = dict.fromkeys(compress(scan.templates, (template >= known).tolist()))
             head, details = self._heads.describe(decode_records(b"[%b]" % b",".join(new)))
             self._of_template.append(head=head, details=details)
             self._template_bytes += sum(map(len, new))
         head, details = self._of_template.view().values()
-        template = template.astype(np.intp)[scan.numbers["template"]]
+        template = template[scan.numbers["template"]]
         self._section.append(head=head[template], details=details[template], numbers=scan.numbers)
 
     def _add_section(self) -> None:

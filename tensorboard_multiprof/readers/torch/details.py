@@ -99,7 +99,7 @@ class DetailParser:
             size_bytes=round(moved * 1e9) if moved and moved < _MOST_GIGABYTES else None,
             collective=_collective(collective),
         )
-        return self._rows[details]
+        return self._rows.setdefault(details, len(self._rows))  # Most are new: one hash, not two.
 
     def _parse_kernel(self, key: bytes) -> int:
         texts = key.split(_SEPARATOR)
