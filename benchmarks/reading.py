@@ -93,7 +93,7 @@ def medium(bench: Bench) -> Iterator[Row]:
 
 
 def _with_a_real_trace(bench: Bench) -> Bench:
-    """torch-tb-profiler is four times quicker on copies of this one than on those of the sample."""
+    """torch-tb-profiler is several times quicker on its copies than on those of the sample."""
     real = next(PUBLIC_TRACES.glob("v100-nanoseconds/*.json.gz"), SAMPLE)
     return replace(bench, trace=real) if bench.trace == SAMPLE else bench
 

@@ -17,10 +17,12 @@ from pathlib import Path
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
+
 GROUP = "tensorboard_multiprof.formats"
 
-_SECTION = rf"(?m)^\[{re.escape(GROUP)}\]([^\n]*(?:\n(?!\[)[^\n]*)*)"
-_ENTRY = r"(?m)^[^#;\n=]+=[ \t]*([^\n\[]*)"
+_SECTION = compile_on_use(rf"(?m)^\[{re.escape(GROUP)}\]([^\n]*(?:\n(?!\[)[^\n]*)*)")
+_ENTRY = compile_on_use(r"(?m)^[^#;\n=]+=[ \t]*([^\n\[]*)")
 
 
 class Plugin(msgspec.Struct, frozen=True):
@@ -68,10 +70,10 @@ def _source_digest(target: str) -> str:
 
 def _plugins_in(info: str) -> Iterator[Plugin]:
     entry_points = _text(f"{info}/entry_points.txt")
-    for section in re.findall(_SECTION, entry_points) if GROUP in entry_points else ():
+    for section in _SECTION.findall(entry_points) if GROUP in entry_points else ():
         metadata = _text(f"{info}/METADATA") or _text(f"{info}/PKG-INFO")
         fields = dict(reversed(re.findall(r"^(Name|Version): *(\S+)", metadata, re.MULTILINE)))
-        for target in map(str.strip, re.findall(_ENTRY, section)):
+        for target in map(str.strip, _ENTRY.findall(section)):
             package = fields.get("Name", Path(info).stem)
             yield Plugin(package, fields.get("Version", "?"), target, _source_digest(target))
 

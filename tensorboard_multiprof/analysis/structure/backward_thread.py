@@ -27,8 +27,9 @@ def _launches_elsewhere(profile: Profile) -> Iterator[tuple[Indices, int, Indice
     """For each process: its operators, its model's thread, autograd's places in `device_work`."""
     events, origin = events_of(profile), device_work(profile).origin
     process, launcher = events.processes()[0], events.track[origin]
+    launching_process = np.where(origin == NONE, NONE, process[launcher])
     for calls in calls_by_process(events, (Kind.OPERATOR,)):
-        own = rows_where((origin != NONE) & (process[launcher] == process[events.track[calls[0]]]))
+        own = rows_where(launching_process == process[events.track[calls[0]]])
         track = launcher[own]
         if (track != track[:1]).any():
             backward = backward_passes(profile, calls)
