@@ -37,7 +37,7 @@ static void check_template(const char *template, size_t length) {
     memcpy(pair + length, ",{}", 3);
     Scan scan = scan_copy(pair, length + 3, 1, 100);
     assert(scan.row_count == 1 && scan.end == length && scan.template_starts[1] <= length);
-    for (int column = 1; column < COLUMNS; column++) assert(scan.rows[column] == ABSENT);
+    assert(scan.used == 1);
     free_scan(&scan);
     free(pair);
 }
@@ -47,9 +47,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     assert(whole.end <= size && (whole.row_count ? data[whole.end - 1] == '}' : !whole.end));
     int64_t seen = 0;
     for (size_t row = 0; row < whole.row_count; row++) {
-        int64_t template = whole.rows[row * COLUMNS];
+        int64_t template = whole.cells[row];
         assert(template >= 0 && template <= seen);
         seen += template == seen;
+        for (size_t n = 1; n < COLUMNS; n++)
+            assert(whole.used >> n & 1 || whole.cells[n * whole.max_rows + row] == ABSENT);
     }
     assert((size_t)seen == whole.template_count);
     for (size_t n = 0; n < whole.template_count; n++) {
@@ -60,7 +62,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* Less text, an earlier limit and less depth can only end the scan sooner. */
     Scan part = scan_copy(data, size - size / 4, size / 2, (int)(size % 7));
     assert(part.row_count <= whole.row_count);
-    assert(!memcmp(part.rows, whole.rows, part.row_count * COLUMNS * sizeof(int64_t)));
+    for (size_t n = 0; n < COLUMNS; n++)
+        assert(!memcmp(part.cells + n * part.max_rows, whole.cells + n * whole.max_rows,
+                       part.row_count * sizeof(int64_t)));
     free_scan(&part);
     free_scan(&whole);
     return 0;

@@ -23,6 +23,17 @@ static int parse_fields(PyObject *specs, Field *fields, Request *request) {
     return 1;
 }
 
+static PyObject *columns_of(const Scan *scan, int count) {
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        size_t size = scan->used >> i & 1 ? scan->row_count * sizeof(int64_t) : 0;
+        const int64_t *cells = scan->cells + (size_t)i * scan->max_rows;
+        PyObject *column = PyBytes_FromStringAndSize((const char *)cells, (Py_ssize_t)size);
+        if (!column || PyList_SetItem(list, i, column)) Py_CLEAR(list);
+    }
+    return list;
+}
+
 static PyObject *templates_of(const Scan *scan) {
     const uint32_t *starts = scan->template_starts;
     PyObject *list = PyList_New((Py_ssize_t)scan->template_count);
@@ -50,7 +61,7 @@ static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args) {
         PyErr_BadArgument();
         return NULL;
     }
-    if (size - start > MAX_TEXT_BYTES) return Py_BuildValue("ny[]", start, "");
+    if (size - start > MAX_TEXT_BYTES) return Py_BuildValue("n[][]", start);
     request.text = PyBytes_AsString(bytes) + start;
     request.size = (size_t)(size - start);
     request.limit = (size_t)(limit - start);
@@ -61,10 +72,10 @@ static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args) {
     int has_memory = scan_events(&request, &found);
     PyEval_RestoreThread(thread);
 
-    size_t row_bytes = found.row_count * (size_t)request.column_count * sizeof(int64_t);
-    PyObject *result = has_memory ? Py_BuildValue("ny#N", start + (Py_ssize_t)found.end, found.rows,
-                                                  (Py_ssize_t)row_bytes, templates_of(&found))
-                                  : PyErr_NoMemory();
+    PyObject *columns = has_memory ? columns_of(&found, request.column_count) : PyErr_NoMemory();
+    PyObject *result =
+        columns ? Py_BuildValue("nNN", start + (Py_ssize_t)found.end, columns, templates_of(&found))
+                : NULL;
     free_scan(&found);
     return result;
 }

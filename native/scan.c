@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     const Request *request;
+    Scan *scan;
     Text end;
     const Field *fields[FIELD_SLOTS];
     /* For events and for arguments: the key that last came first, and the one that last followed
@@ -33,7 +34,7 @@ typedef struct {
     Key first_key[2], key_after[2][FIELD_SLOTS];
     uint32_t templates[TEMPLATE_SLOTS]; /* a template's number plus 1, by its hash */
     /* Of the event being read: */
-    int64_t *row;
+    int64_t *row; /* its cell in column 0 */
     char *out; /* where its template goes on */
     int has_arguments;
 } Scanner;
@@ -219,7 +220,8 @@ static Text read_object(Scanner *s, Text p, int in_arguments, int levels) {
             copy(s, member, p);
             if (s->has_arguments++ || !(p = read_object(s, p, 1, levels - 1))) return NULL;
         } else {
-            int64_t *cell = &s->row[field->column];
+            int64_t *cell = s->row + (size_t)field->column * s->scan->max_rows;
+            s->scan->used |= UINT32_C(1) << field->column;
             if (*cell != ABSENT || !(p = read_number(p, field->use, cell))) return NULL;
         }
         if (field && field->use <= ARGUMENTS) *s->out++ = ',';
@@ -262,14 +264,15 @@ static inline uint32_t intern(Scanner *s, Scan *scan, uint32_t *count) {
     return (*count)++;
 }
 
-static void read_events(Scanner *s, Scan *scan, size_t max_rows) {
+static void read_events(Scanner *s, Scan *scan) {
     const Request *request = s->request;
+    size_t max_rows = scan->max_rows;
     int levels = request->max_depth < MAX_DEPTH ? request->max_depth : MAX_DEPTH;
     Text text = (Text)request->text, p = text, previous_end = text;
     uint32_t templates = 0;
     for (size_t rows = 0; rows < max_rows; rows++) {
-        s->row = scan->rows + rows * (size_t)request->column_count;
-        for (int i = 1; i < request->column_count; i++) s->row[i] = ABSENT;
+        s->row = scan->cells + rows;
+        for (size_t i = 1; i < (size_t)request->column_count; i++) s->row[i * max_rows] = ABSENT;
         s->out = scan->templates + scan->template_starts[templates];
         s->has_arguments = 0;
         Text end = read_object(s, p, 0, levels);
@@ -292,28 +295,31 @@ int scan_events(const Request *request, Scan *scan) {
     size_t reach = request->limit < request->size ? request->limit : request->size;
     size_t max_rows = reach / BYTES_PER_ROW + 3;
     *scan = (Scan){
-        .rows = malloc(max_rows * (size_t)request->column_count * sizeof(int64_t)),
+        .max_rows = max_rows,
+        .used = 1,
+        .cells = malloc(max_rows * (size_t)request->column_count * sizeof(int64_t)),
         .templates = malloc(request->size + 1),
         .template_starts = malloc((max_rows + 1) * sizeof(uint32_t)),
     };
     Scanner *s = calloc(1, sizeof(Scanner));
-    int has_memory = s && scan->rows && scan->templates && scan->template_starts;
+    int has_memory = s && scan->cells && scan->templates && scan->template_starts;
     if (has_memory) {
         s->request = request;
+        s->scan = scan;
         s->end = (Text)request->text + request->size;
         for (int i = 0; i < request->field_count; i++) {
             const Field *field = &request->fields[i];
             *field_slot(s, (Text)field->name, field->length, field->in_arguments) = field;
         }
         scan->template_starts[0] = 0;
-        read_events(s, scan, max_rows);
+        read_events(s, scan);
     }
     free(s);
     return has_memory;
 }
 
 void free_scan(Scan *scan) {
-    free(scan->rows);
+    free(scan->cells);
     free(scan->templates);
     free(scan->template_starts);
 }

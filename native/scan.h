@@ -1,6 +1,6 @@
 /* Reads a run of plain, valid trace events into columns. It knows JSON, and nothing of torch.
  *
- * An event is split in two. Its numbers go to a row. The members that repeat from event to event
+ * An event is split in two. Its numbers go to columns. The members that repeat from event to event
  * are copied into a smaller JSON object, its template, which the caller decodes only once.
  * At anything else, valid or not, the scan stops and leaves that event to the caller.
  */
@@ -45,7 +45,10 @@ typedef struct {
 typedef struct {
     size_t end; /* just after the last event taken */
     size_t row_count, template_count;
-    int64_t *rows;
+    /* Column n begins at cells[n * max_rows]. If its bit in `used` is clear, all of it is ABSENT. */
+    int64_t *cells;
+    size_t max_rows;
+    uint32_t used;
     /* Template n lies from template_starts[n] to template_starts[n + 1]. They are in the order of
      * their first events. One may be there twice. */
     char *templates;

@@ -7,5 +7,8 @@ def scan(
     max_depth: int,
     max_event_bytes: int,
     /,
-) -> tuple[int, bytes, list[bytes]]:
-    """Where the scan ended, its rows of int64 and its templates. See native/scan.h."""
+) -> tuple[int, list[bytes], list[bytes]]:
+    """Where the scan ended, its columns of int64 and its templates. See native/scan.h.
+
+    A column that no event has a number for may be empty.
+    """

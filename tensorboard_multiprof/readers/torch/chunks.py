@@ -124,7 +124,7 @@ class ChunkReader(Generic[T]):
         while self._skip_gap(commas_due):
             if scanner and (scan := scanner.take(self._text, self._passed, self._offset)):
                 self._at = scan.end - self._passed
-                self._count += len(scan.numbers)
+                self._count += len(scan.numbers["template"])
                 commas_due = 1
                 yield scan
                 continue

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.units import clip, counted
 from tensorboard_multiprof.errors import MalformedError
-from tensorboard_multiprof.model import NONE, Events, Indices, Int64s, Kind
+from tensorboard_multiprof.model import NONE, Events, Int64s, Kind
 from tensorboard_multiprof.model.builder import (
     EventsBuilder,
     GrowingColumns,
@@ -23,7 +23,7 @@ from tensorboard_multiprof.readers.torch.bad_times import BeginOrEnd, drop_bad_t
 from tensorboard_multiprof.readers.torch.chunks import CHUNK_BYTES, Chunk
 from tensorboard_multiprof.readers.torch.damage import Damage, DamageLog
 from tensorboard_multiprof.readers.torch.details import DetailParser
-from tensorboard_multiprof.readers.torch.event_numbers import NUMBERS, numbers_of, or_none
+from tensorboard_multiprof.readers.torch.event_numbers import JoinedNumbers, Numbers, numbers_of, or_none
 from tensorboard_multiprof.readers.torch.exact import INVALID
 from tensorboard_multiprof.readers.torch.heads import Heads, Purpose
 from tensorboard_multiprof.readers.torch.merged import separate_ids
@@ -53,9 +53,9 @@ class RecordCollector:
         self._rows = self._without_phase = self._template_bytes = 0
         self._chunks: list[tuple[int, int, int]] = []
         self._edges: list[BeginOrEnd] = []
-        # Of the section being read: its records, then their heads, details and numbers.
+        # Of the section being read: its records, then batches of heads, details and numbers.
         self._records: list[Record] = []
-        self._section = GrowingColumns(head=np.int32, details=np.int32, numbers=NUMBERS)
+        self._section: list[Numbers] = []
         self._start = self._end = self._described_to = 0
 
     def add(self, chunk: Chunk[Record] | Scan) -> None:
@@ -79,7 +79,7 @@ class RecordCollector:
         if records:
             head, details = self._heads.describe(records)
             numbers = numbers_of(records, self._heads.columns(head))
-            self._section.append(head=head, details=details, numbers=numbers)
+            self._section.append(numbers | {"head": head, "details": details})
 
     def _describe_scan(self, scan: Scan) -> None:
         if self._template_bytes > _MAX_TEMPLATE_BYTES:
@@ -93,20 +93,23 @@ class RecordCollector:
             head, details = self._heads.describe(decode_records(b"[%b]" % b",".join(new)))
             self._of_template.append(head=head, details=details)
             self._template_bytes += sum(map(len, new))
-        head, details = self._of_template.view().values()
-        template = template[scan.numbers["template"]]
-        self._section.append(head=head[template], details=details[template], numbers=scan.numbers)
+        described = self._of_template.view().items()
+        rows = scan.numbers["template"]
+        self._section.append(scan.numbers | {k: v[template].take(rows) for k, v in described})
 
     def _add_section(self) -> None:
         self._describe_records()
         first_row = self._rows
-        self._sort(**self._section.take())
+        if self._section:
+            self._sort(JoinedNumbers(self._section))
+            self._section = []
         if self._rows > first_row:
             self._chunks.append((first_row, self._start, self._end))
         if self._without_phase > max(_MAX_WITHOUT_PHASE, self._rows):
             raise MalformedError(f'{self._name}: most elements have no "ph", so they are no events')
 
-    def _sort(self, head: Indices, details: Indices, numbers: NDArray[Any]) -> None:
+    def _sort(self, numbers: Numbers) -> None:
+        head, details = numbers["head"], numbers["details"]
         heads = self._heads.columns(head)
         purpose = heads["purpose"].astype(np.uint8)
         present = np.bincount(purpose, minlength=len(Purpose)).tolist()
@@ -133,7 +136,7 @@ class RecordCollector:
         )
         self._rows += len(spans)
         if len(rows := (heads["wait"] != NONE).nonzero()[0]):
-            self._add_waits(head[rows], heads.take(rows), numbers.take(rows))
+            self._add_waits(heads, numbers, rows)
         if len(rows := rows_of(Purpose.FLOW_START, Purpose.FLOW_END)):
             rows = rows[numbers["id"][rows] != INVALID]
             self._builder.flows.append(
@@ -143,7 +146,7 @@ class RecordCollector:
                 end=purpose[rows] == Purpose.FLOW_END.value,
             )
         if len(rows := rows_of(Purpose.MEMORY, Purpose.OUT_OF_MEMORY)):
-            self._add_memory(heads.take(rows), numbers.take(rows))
+            self._add_memory(heads, numbers, rows)
         if present[Purpose.METADATA]:
             self._tracks.name_by(details[purpose == Purpose.METADATA].tolist())
         self._note(Damage.ASYNC, present[Purpose.ASYNC])
@@ -153,31 +156,31 @@ class RecordCollector:
             self._note(Damage.UNREADABLE, int((is_named | (numbers["ts"][rows] != INVALID)).sum()))
             self._without_phase += len(rows)
 
-    def _add_waits(self, head: Indices, heads: NDArray[Any], numbers: NDArray[Any]) -> None:
-        streams = zip(head.tolist(), numbers["wait_on_stream"].tolist(), strict=True)
+    def _add_waits(self, heads: NDArray[Any], numbers: Numbers, rows: Int64s) -> None:
+        head, awaited = (numbers[name][rows].tolist() for name in ("head", "wait_on_stream"))
         self._builder.waits.append(
-            kind=heads["wait"],
-            call=or_none(numbers["correlation"]),
-            stream=heads["track"],
-            record_call=or_none(numbers["record_call"]),
+            kind=heads["wait"][rows],
+            call=or_none(numbers["correlation"][rows]),
+            stream=heads["track"][rows],
+            record_call=or_none(numbers["record_call"][rows]),
             record_stream=[
                 self._tracks[self._heads.process_of(each), stream] if stream >= 0 else NONE
-                for each, stream in streams
+                for each, stream in zip(head, awaited, strict=True)
             ],
         )
 
-    def _add_memory(self, heads: NDArray[Any], numbers: NDArray[Any]) -> None:
-        is_usable = (numbers["ts"] != INVALID) & (numbers["allocation"] != INVALID)
+    def _add_memory(self, heads: NDArray[Any], numbers: Numbers, rows: Int64s) -> None:
+        is_usable = (numbers["ts"][rows] != INVALID) & (numbers["allocation"][rows] != INVALID)
         if not is_usable.all():
             self._note(Damage.NO_SIZE, int(np.count_nonzero(~is_usable)))
-            heads, numbers = heads[is_usable], numbers[is_usable]
+            rows = rows[is_usable]
         optional = ("device_type", "device_index", "address", "allocated", "reserved")
         self._builder.memory.append(
-            time=numbers["ts"],
-            track=heads["track"],
-            size=numbers["allocation"],
-            out_of_memory=heads["purpose"] == Purpose.OUT_OF_MEMORY.value,
-            **{name: or_none(numbers[name]) for name in optional},
+            time=numbers["ts"][rows],
+            track=heads["track"][rows],
+            size=numbers["allocation"][rows],
+            out_of_memory=heads["purpose"][rows] == Purpose.OUT_OF_MEMORY.value,
+            **{name: or_none(numbers[name][rows]) for name in optional},
         )
 
     def _note(self, damage: Damage, count: int) -> None:

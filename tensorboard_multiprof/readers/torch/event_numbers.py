@@ -1,9 +1,9 @@
-"""The numbers that differ from event to event, as a row for each. INVALID stands for none."""
+"""The numbers that differ from event to event, as columns. INVALID stands for none."""
 
 from __future__ import annotations
 
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,40 +11,57 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.model import NONE, Flags, Int64s
 from tensorboard_multiprof.readers.torch.exact import INVALID, durations, integers, start_times
 from tensorboard_multiprof.readers.torch.heads import Purpose
-from tensorboard_multiprof.readers.torch.records import Record
+from tensorboard_multiprof.readers.torch.records import Arguments, Record
 
 _OF_WAITS = ("wait_on_stream", "record_call")
 _OF_MEMORY = ("allocation", "allocated", "reserved", "device_type", "device_index")
-_COLUMNS = ("ts", "dur", "correlation", "external_id", "id", "address", *_OF_WAITS, *_OF_MEMORY)
+_OF_SPANS = ("ts", "dur", "correlation", "external_id")
+_FIELDS = (*_OF_SPANS, "id", "address", *_OF_WAITS, *_OF_MEMORY)
 
-NUMBERS = np.dtype([(name, np.int64) for name in ("template", *_COLUMNS)])
-COLUMN_OF_FIELD = {name: name for name in _COLUMNS} | {"old_external_id": "external_id"}
+COLUMNS = ("template", *_FIELDS)
+COLUMN_OF_FIELD = {name: name for name in _FIELDS} | {"old_external_id": "external_id"}
 """By the names in `Record` and `Arguments`."""
 
+Numbers: TypeAlias = dict[str, NDArray[Any]]
+"""By the names in COLUMNS. A column that holds only INVALID may be left out."""
 
-def numbers_of(records: list[Record], heads: NDArray[Any]) -> NDArray[Any]:
-    """What the compiled scanner gives, but only the columns that each record's purpose needs."""
-    numbers = np.empty(len(records), NUMBERS)
+
+class JoinedNumbers(Numbers):
+    """Several batches, which each have a column `head`. Only what is asked for is copied."""
+
+    def __init__(self, batches: list[Numbers]) -> None:
+        self._batches = batches
+
+    def __missing__(self, name: str) -> NDArray[Any]:
+        parts = [b[name] if name in b else np.full(len(b["head"]), INVALID) for b in self._batches]
+        column = self[name] = np.concatenate(parts)
+        return column
+
+
+def numbers_of(records: list[Record], heads: NDArray[Any]) -> Numbers:
+    """What the compiled scanner gives, but only what each record's purpose needs."""
     arguments = [record.args for record in records]
-    numbers["ts"] = start_times([record.ts for record in records])
-    numbers["dur"] = durations([record.dur if record.ph == "X" else 0 for record in records])
-    numbers["correlation"] = integers([args.correlation for args in arguments], INVALID)
     external_ids = [args.external_id or args.old_external_id for args in arguments]
-    numbers["external_id"] = integers(external_ids, INVALID)
+    numbers = {
+        "ts": start_times([record.ts for record in records]),
+        "dur": durations([record.dur if record.ph == "X" else 0 for record in records]),
+        "correlation": integers([args.correlation for args in arguments], INVALID),
+        "external_id": integers(external_ids, INVALID),
+    }
 
-    def fill(is_chosen: Flags, *names: str) -> None:
+    def fill(is_chosen: Flags, owners: list[Record] | list[Arguments], *names: str) -> None:
         if len(rows := is_chosen.nonzero()[0]):
-            chosen = [arguments[row] for row in rows.tolist()]
+            chosen = [owners[row] for row in rows.tolist()]
             for name in names:
                 values = list(map(attrgetter(name), chosen))
                 column = _addresses(values) if name == "address" else integers(values, INVALID)
+                numbers[name] = np.full(len(records), INVALID)
                 numbers[name][rows] = column
 
     purpose = heads["purpose"]
-    fill(heads["wait"] != NONE, *_OF_WAITS)
-    fill(purpose >= Purpose.MEMORY.value, "address", *_OF_MEMORY)
-    flows = (purpose == Purpose.FLOW_START.value) | (purpose == Purpose.FLOW_END.value)
-    numbers["id"][flows] = integers([records[n].id for n in flows.nonzero()[0].tolist()], INVALID)
+    fill(heads["wait"] != NONE, arguments, *_OF_WAITS)
+    fill(purpose >= Purpose.MEMORY.value, arguments, "address", *_OF_MEMORY)
+    fill((purpose == Purpose.FLOW_START.value) | (purpose == Purpose.FLOW_END.value), records, "id")
     return numbers
 
 

@@ -10,11 +10,9 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.limits import Limits
 from tensorboard_multiprof.common.machine import usable_cores
@@ -22,7 +20,7 @@ from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.units import counted
 from tensorboard_multiprof.common.working_ahead import WorkingAhead
 from tensorboard_multiprof.errors import UsageError
-from tensorboard_multiprof.readers.torch.event_numbers import COLUMN_OF_FIELD, NUMBERS
+from tensorboard_multiprof.readers.torch.event_numbers import COLUMN_OF_FIELD, COLUMNS, Numbers
 from tensorboard_multiprof.readers.torch.records import Arguments, Record
 from tensorboard_multiprof.readers.torch.repair import EVENT_START
 from tensorboard_multiprof.readers.torch.stream import section_end
@@ -55,7 +53,7 @@ def _field(spec: msgspec.structs.FieldInfo, in_arguments: bool) -> tuple[str, bo
     column = COLUMN_OF_FIELD.get(spec.name, "template")
     special = {"args": Use.ARGUMENTS, "ts": Use.TIME, "dur": Use.DURATION}
     use = special.get(spec.name, Use.TEMPLATE if column == "template" else Use.INTEGER)
-    return spec.encode_name, in_arguments, use, (NUMBERS.names or ()).index(column)
+    return spec.encode_name, in_arguments, use, COLUMNS.index(column)
 
 
 FIELDS = tuple(
@@ -83,8 +81,7 @@ def reader_in_use() -> str:
 class Scan(msgspec.Struct, frozen=True):
     """A run of plain events."""
 
-    numbers: NDArray[Any]
-    """A row of NUMBERS for each event."""
+    numbers: Numbers
     templates: list[bytes]
     """JSON objects, with all that the events' `Record`s hold besides their numbers."""
     start: int
@@ -134,10 +131,14 @@ class Scanner:
 
     def _scan(self, text: bytes, offset: int, start: int, limit: int) -> Scan | None:
         bounds = (min(self._limits.nesting, 1 << 30), min(self._limits.event_bytes, 1 << 30))
-        end, rows, templates = _scan.scan(
-            text, start - offset, limit - offset, FIELDS, NUMBERS.itemsize // 8, *bounds
+        end, columns, templates = _scan.scan(
+            text, start - offset, limit - offset, FIELDS, len(COLUMNS), *bounds
         )
-        return Scan(np.frombuffer(rows, NUMBERS), templates, start, offset + end) if rows else None
+        if not templates:
+            return None
+        named = zip(COLUMNS, columns, strict=True)
+        numbers = {name: np.frombuffer(column, np.int64) for name, column in named if column}
+        return Scan(numbers, templates, start, offset + end)
 
 
 def _with_offsets(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -65,7 +65,7 @@ def scanned_by(content, threads, section_bytes=stream.SECTION_BYTES):
     def counting(self, *arguments):
         ahead = list(self._ahead)
         if found := take(self, *arguments):
-            taken[any(found is each for each in ahead)] += len(found.numbers)
+            taken[any(found is each for each in ahead)] += len(found.numbers["template"])
         return found
 
     with reading(threads, section_bytes), patch.object(scanner.Scanner, "take", counting):
