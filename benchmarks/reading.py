@@ -18,7 +18,8 @@ from benchmarks.bench import GB, MB, PUBLIC_TRACES, SAMPLE, Bench, Row, at_least
 from benchmarks.measure import Cost, typical
 from benchmarks.peers import HTA, PERFETTO, TORCH_TB_PROFILER, measure_peer, peer_cost
 from scripts.docs.pages import ROOT
-from tensorboard_multiprof.readers.torch.scanner import THREADS_VARIABLE, reader_in_use
+from tensorboard_multiprof.common.working_ahead import THREADS_VARIABLE
+from tensorboard_multiprof.readers.torch.scanner import reader_in_use
 
 _NAME = re.compile(rb'"name": ?"')
 _QUICK_PEER_SECONDS = 20

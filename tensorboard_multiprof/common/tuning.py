@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from contextlib import suppress
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def _call_glibc(name: str, *arguments: int) -> None:
@@ -19,12 +19,14 @@ def _call_glibc(name: str, *arguments: int) -> None:
 
 def tune_own_process() -> None:
     """Not for a user's process: the settings hold for all that runs in it."""
-    # A scanner's thread needs the interpreter only for moments, and would wait 5 ms for each.
-    sys.setswitchinterval(0.0002)
+    # A helper thread needs the interpreter only for moments, and would wait 5 ms for each.
+    sys.setswitchinterval(0.00005)
     # Arrays of up to 32 MB would leave holes in the heap. A reader's blocks should stay in it, or
     # each would be mapped anew.
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 4 << 20)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 16 << 20)
+    # Or each helper thread would keep a heap of its own.
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def release_free_memory() -> None:

@@ -6,16 +6,37 @@ core's cache, and the caller's thread works too instead of waiting.
 
 from __future__ import annotations
 
+import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
+from tensorboard_multiprof.common.machine import usable_cores
+from tensorboard_multiprof.errors import UsageError
+
 T = TypeVar("T")
 U = TypeVar("U")
 
+THREADS_VARIABLE = "MULTIPROF_SCANNER_THREADS"
+_MAX_THREADS = 4
+"""More would wait for the one thread that collects their outcomes."""
 _AHEAD_PER_THREAD = 2
+
+_cores = functools.cache(usable_cores)
+
+
+def usable_threads() -> int:
+    chosen = os.environ.get(THREADS_VARIABLE) or str(min(_cores(), _MAX_THREADS))
+    if not chosen.isdecimal():
+        raise UsageError(f"{THREADS_VARIABLE} must be a whole number: {chosen!r}")
+    return int(chosen)
+
+
+class _End:
+    """The traceback of a StopIteration would form a cycle, and keep the items' memory."""
 
 
 class WorkingAhead(Generic[T, U]):
@@ -25,13 +46,13 @@ class WorkingAhead(Generic[T, U]):
         self._function, self._items = function, items
         self._turn = threading.Lock()
         self._room = threading.Semaphore(_AHEAD_PER_THREAD * threads)
-        self._outcomes: SimpleQueue[SimpleQueue[U | BaseException]] = SimpleQueue()
+        self._outcomes: SimpleQueue[SimpleQueue[U | BaseException | _End]] = SimpleQueue()
         """For each item that was begun, in order, the place where its outcome will be."""
         self._is_closed = False
         self._helpers: list[threading.Thread] = []
         with suppress(RuntimeError):  # Python is exiting, or the system allows no further thread.
             for _ in range(threads - 1):
-                helper = threading.Thread(target=self._help, name="multiprof-scanner", daemon=True)
+                helper = threading.Thread(target=self._help, name="multiprof-helper", daemon=True)
                 helper.start()
                 self._helpers.append(helper)
 
@@ -46,6 +67,8 @@ class WorkingAhead(Generic[T, U]):
             self._work_on_next()
         outcome = place.get()
         self._room.release()
+        if isinstance(outcome, _End):
+            raise StopIteration
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
@@ -62,13 +85,13 @@ class WorkingAhead(Generic[T, U]):
             self._work_on_next()
 
     def _work_on_next(self) -> None:
-        place: SimpleQueue[U | BaseException] = SimpleQueue()
+        place: SimpleQueue[U | BaseException | _End] = SimpleQueue()
         try:
             with self._turn:
                 self._outcomes.put(place)
-                item = next(self._items)
-            place.put(self._function(item))
-        except BaseException as error:  # StopIteration too.
+                item = next(self._items, _End())
+            place.put(item if isinstance(item, _End) else self._function(item))
+        except BaseException as error:
             place.put(error)
             if not isinstance(error, Exception):
                 raise  # Ctrl-C must not wait for its turn.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import distinct, intern
-from tensorboard_multiprof.common.slices import gather, rows_where
+from tensorboard_multiprof.common.slices import by_slices, gather, is_any_of, rows_where
 from tensorboard_multiprof.model.summaries import Metric, check_metrics
 
 Times: TypeAlias = NDArray[np.int64]
@@ -286,10 +286,7 @@ class Events:
         return len(self.kind)
 
     def of_kind(self, *kinds: Kind) -> Flags:
-        mask: Flags = self.kind == np.uint8(kinds[0])
-        for kind in kinds[1:]:
-            mask |= self.kind == np.uint8(kind)
-        return mask
+        return is_any_of(self.kind, kinds)
 
     def ends(self, rows: NDArray[Any]) -> Times:
         end: Times = self.start[rows]
@@ -341,10 +338,10 @@ class Events:
         """The ids that runtime calls of several processes use. Valid events have none."""
         process = self.processes()[0]
         is_call = self.of_kind(Kind.RUNTIME) & (self.correlation != NONE)
-        track = gather(self.track, rows_where(is_call))
-        if len(set(process[distinct(track)].tolist())) < 2:
+        first = process[self.track[is_call.argmax()]] if is_call.any() else NONE
+        if not (is_call & gather(process != first, self.track)).any():
             return np.empty(0, np.int64)
-        caller = process[track]
+        caller = process[self.track[is_call]]
         order = np.argsort(ids := self.correlation[is_call])
         ids, caller = ids[order], caller[order]
         shared: Ids = ids[1:][(ids[1:] == ids[:-1]) & (caller[1:] != caller[:-1])]
@@ -403,9 +400,9 @@ class Events:
         is_own = links.target_track == self.track[links.target]
         _require((is_own | (links.kind == LinkKind.STREAM_WAIT)).all(), "a link has another track")
         _require(not len(self.shared_correlations()), "several processes share a correlation id")
-        streams = self.track.compress(self.of_kind(*DEVICE_WORK))
-        has_device = np.array([track.device is not None for track in self.tracks], np.bool_)
-        _require(has_device.take(streams).all(), "device work is on a track of no device")
+        on_host = gather(np.array([t.device is None for t in self.tracks], np.bool_), self.track)
+        is_misplaced = on_host & self.of_kind(*DEVICE_WORK)
+        _require(not is_misplaced.any(), "device work is on a track of no device")
         for name in ("names", "categories", "tracks"):
             entries = getattr(self, name)
             _require(len(set(entries)) == len(entries), f"{name} holds an entry twice")
@@ -418,8 +415,14 @@ def look_up(rows: NDArray[Any], keys: Ids, wanted: Ids) -> Indices:
     if not len(rows):
         return np.full(len(wanted), NONE, np.int32)
     order = np.argsort(keys, kind="stable")
-    found = order[np.minimum(np.searchsorted(keys[order], wanted), len(rows) - 1)]
-    return np.where(keys[found] == wanted, rows[found], NONE).astype(np.int32)
+    # With another type, each search would convert all the keys.
+    ordered = gather(keys, order).astype(np.promote_types(keys.dtype, wanted.dtype), copy=False)
+
+    def find(part: Ids) -> Indices:
+        place = np.searchsorted(ordered[:-1], part)
+        return np.where(ordered[place] == part, rows[order[place]], NONE).astype(np.int32)
+
+    return by_slices(find, wanted)
 
 
 def _columns(table: object) -> dict[str, NDArray[Any]]:

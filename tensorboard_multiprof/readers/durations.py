@@ -55,14 +55,18 @@ def _is_slow(
     return is_slow
 
 
-def _last_sync(events: Events, rows: Indices) -> int:
+def _last_sync(events: Events, tracks: list[int]) -> int:
     """When the device was last known to be done. With several, a wait does not name its own."""
-    calls = rows_where(events.of_kind(Kind.RUNTIME))
-    calls = calls[events.names_where(calls, Role.DEVICE_SYNC.matches)]
-    return int(events.ends(calls).max(initial=0)) if np.ptp(events.device_of(rows)) == 0 else 0
+    if len({events.tracks[track].device for track in tracks}) > 1:
+        return 0
+    is_sync = np.array([Role.DEVICE_SYNC.matches(name) for name in events.names])
+    calls = rows_where(gather(is_sync, events.name))
+    return int(events.ends(calls[events.kind[calls] == Kind.RUNTIME.value]).max(initial=0))
 
 
-def _outlasts_anything(events: Events, rows: Indices, long: Indices, synced: int) -> bool:
+def _outlasts_anything(
+    events: Events, rows: Indices, track_of_all: Indices, long: Indices, synced: int
+) -> bool:
     """Whether long work may pass a later start on its track, or the last wait for the device.
 
     It is far quicker than the full test, and false for most traces.
@@ -70,7 +74,6 @@ def _outlasts_anything(events: Events, rows: Indices, long: Indices, synced: int
     start, end, track = events.start[long], events.ends(long), events.track[long]
     if len(tracks := distinct(track)) > _FEW_TRACKS or ((start < synced) & (end > synced)).any():
         return True
-    track_of_all = gather(events.track, rows)
     for each in tracks:
         starts = np.sort(gather(events.start, rows[track_of_all == each]), kind="stable")
         since, until = (np.searchsorted(starts, time[track == each]) for time in (start, end))
@@ -84,8 +87,9 @@ def cut_impossible_durations(events: Events, file_name: str) -> list[Notice]:
     rows = rows_where(events.of_kind(*DEVICE_WORK))
     if not len(long := rows[gather(events.duration, rows) >= _SHORTEST_NS]):
         return []
-    synced = _last_sync(events, rows)
-    if not _outlasts_anything(events, rows, long, synced):
+    track = gather(events.track, rows)
+    synced = _last_sync(events, distinct(track))
+    if not _outlasts_anything(events, rows, track, long, synced):
         return []
     rows = rows[np.argsort(events.start[rows], kind="stable")]
     start, end, duration = events.start[rows], events.ends(rows), events.duration[rows]

@@ -5,9 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tensorboard_multiprof.common.slices import by_slices, rows_where
-from tensorboard_multiprof.model import NONE, Events, Indices, Kind, LinkKind, Links, Times, look_up
+from tensorboard_multiprof.common.slices import by_slices, gather, rows_where
+from tensorboard_multiprof.model import (
+    NONE,
+    Events,
+    Flags,
+    Indices,
+    Kind,
+    LinkKind,
+    Links,
+    Times,
+    look_up,
+)
 from tensorboard_multiprof.model.builder import EventsBuilder
 
 
@@ -44,29 +55,36 @@ def _backward_links(events: Events, builder: EventsBuilder) -> Links:
     if not is_pair.any():
         return Links()
     operator = _operators_at(events, track, time - events.origin_ns)
-    is_pair &= (operator[first] != NONE) & (operator[second] != NONE)
+    first, second = first.compress(is_pair), second.compress(is_pair)
     kind = np.full(len(first), LinkKind.BACKWARD, np.uint8)
-    return Links(kind, operator[first], operator[second], track[first], track[second])[is_pair]
+    links = Links(kind, operator[first], operator[second], track[first], track[second])
+    return links[(links.source != NONE) & (links.target != NONE)]
 
 
 def _operators_at(events: Events, track: Indices, time: Times) -> Indices:
     """The longest operator that starts at each time on each track, or NONE."""
-    times, asked = np.unique(time, return_inverse=True)
-
-    # The low bits rule out most operators, at a fraction of the cost of a search.
-    low_bits = (16 << len(times).bit_length()) - 1
+    # The low bits rule out most operators, at a fraction of the cost of sorting them.
+    low_bits = (8 << len(time).bit_length()) - 1
     may_be_asked = np.zeros(low_bits + 1, bool)
-    may_be_asked[times & low_bits] = True
-    rows = rows_where(
-        by_slices(lambda start: may_be_asked.take(start & low_bits), events.start)
-        & events.of_kind(Kind.OPERATOR)
-    )
-    place = np.searchsorted(times[:-1], start := events.start[rows])
-    is_asked = times[place] == start
-    rows, place, tracks = rows[is_asked], place[is_asked], len(events.tracks)
-    # Few start together, so only those are put in order of length.
-    order = np.arange(len(rows))
-    tied = order[np.bincount(place)[place] > 1]
-    order[tied] = tied[np.argsort(-events.duration[rows[tied]], kind="stable")]
-    keys = place * tracks + events.track[rows]
-    return look_up(rows[order], keys[order], asked * tracks + track)
+    may_be_asked[time & low_bits] = True
+
+    def may_match(start: Times, kind: NDArray[np.uint8]) -> Flags:
+        matches: Flags = may_be_asked.take(start & low_bits) & (kind == Kind.OPERATOR.value)
+        return matches
+
+    if not len(rows := rows_where(by_slices(may_match, events.start, events.kind))):
+        return np.full(len(time), NONE, np.int32)
+    rows = gather(rows, np.argsort(gather(events.start, rows), kind="stable"))
+    start = gather(events.start, rows)
+    place = by_slices(start[:-1].searchsorted, time)
+    found = rows.take(place)
+
+    # Few start together, so only those are told apart by track and length.
+    same = start[1:] == start[:-1]
+    is_tied = np.append(same, False) | np.append(False, same)
+    tied, asked = rows[is_tied], np.flatnonzero(is_tied.take(place))
+    tied = tied[np.argsort(-events.duration[tied], kind="stable")]
+    keys = start.searchsorted(events.start[tied]) * len(events.tracks) + events.track[tied]
+    found[asked] = look_up(tied, keys, place[asked] * len(events.tracks) + track[asked])
+    found[(start.take(place) != time) | (events.track.take(found) != track)] = NONE
+    return found

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tensorboard_multiprof.common.slices import by_slices, gather, slices_of
 from tensorboard_multiprof.model import Indices, Int64s
 
 # Up to this many possible keys, a lookup table is cheaper than sorting.
@@ -29,7 +30,7 @@ def _renumber(key: NDArray[Any]) -> tuple[Indices, int]:
     present = np.zeros(size, bool)
     present[key] = True
     number = np.cumsum(present, dtype=np.int32) - 1
-    return number[key], int(number[-1]) + 1
+    return gather(number, key), int(number[-1]) + 1
 
 
 class Spread(msgspec.Struct, frozen=True):
@@ -55,16 +56,25 @@ class Groups:
             for key in keys[1:]:
                 width = int(key.max()) + 2
                 self.index, self.size = _renumber(self.index.astype(np.int64) * width + key + 1)
-        self.counts: Int64s = np.bincount(self.index, minlength=self.size).astype(np.int64)
+        self.counts: Int64s = np.zeros(self.size, np.int64)
+        for part in slices_of(self.index, least_rows=self.size):  # Each is copied to 64 bits.
+            self.counts += np.bincount(part, minlength=self.size)
 
     def sum(self, values: NDArray[Any]) -> Int64s:
         return sum_by(self.index, values, self.size)
+
+    def sum_at(self, column: NDArray[Any], rows: Indices) -> Int64s:
+        """`sum(column[rows])`, without that copy."""
+        totals = np.zeros(self.size, np.int64)
+        for index, part in zip(slices_of(self.index), slices_of(rows), strict=True):
+            np.add.at(totals, index, column.take(part))
+        return totals
 
     def largest(self, values: Int64s) -> Indices:
         """The position of each group's largest value; the first, if several are equal."""
         top = np.full(self.size, np.iinfo(np.int64).min)
         np.maximum.at(top, self.index, values)
-        candidates = np.flatnonzero(values == top[self.index])
+        candidates = np.flatnonzero(by_slices(lambda v, i: v == top.take(i), values, self.index))
         first = np.full(self.size, len(values))
         np.minimum.at(first, self.index[candidates], candidates)
         return first.astype(np.int32)

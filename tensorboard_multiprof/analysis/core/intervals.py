@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.analysis.core.groups import in_order
-from tensorboard_multiprof.common.slices import by_slices, rows_where, slices_of
+from tensorboard_multiprof.common.slices import by_slices, map_slices, rows_where, slices_of
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Int64s, Times
 
 
@@ -84,7 +84,7 @@ class Intervals(msgspec.Struct, frozen=True, dict=True):
             return self
         start, end = (np.empty(len(self) + len(rows), np.int64) for _ in range(2))
         count = 0
-        for part in chain([self], (_running(events, each) for each in slices_of(rows))):
+        for part in chain([self], map_slices(lambda each: _running(events, each), rows)):
             place = slice(count, count := count + len(part))
             start[place], end[place] = part.start, part.end
         # If the last part is all that there is, nothing needs merging.

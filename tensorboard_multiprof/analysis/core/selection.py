@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorboard_multiprof.common.interning import Interner, intern
-from tensorboard_multiprof.common.slices import by_slices, gather, slices_of
+from tensorboard_multiprof.common.slices import by_slices, gather, is_any_of, slices_of
 from tensorboard_multiprof.knowledge.roles import Role, operator_label
 from tensorboard_multiprof.model import NONE, Events, Flags, Indices, Kind, Profile, derived
 
@@ -62,9 +62,8 @@ def role_sets(profile: Profile) -> RoleSets:
 def with_role(profile: Profile, *roles: Role) -> Flags:
     """A flag for each event: it has any of these roles."""
     events, sets = events_of(profile), role_sets(profile)
-    mask = np.zeros(len(events), bool)
-    for number in {number for role in roles for number in sets.with_role.get(role.name, ())}:
-        mask |= sets.number == number
+    numbers = {number for role in roles for number in sets.with_role.get(role.name, ())}
+    mask = is_any_of(sets.number, numbers)
     if Role.COLLECTIVE_KERNEL in roles:
         mask |= with_collective_arguments(events) & events.of_kind(Kind.KERNEL)
     return mask

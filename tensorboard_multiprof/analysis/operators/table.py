@@ -27,7 +27,7 @@ from tensorboard_multiprof.analysis.structure.dependencies.critical import (
 )
 from tensorboard_multiprof.analysis.structure.nesting import call_tree, host_self_times
 from tensorboard_multiprof.analysis.structure.portion import portion_of, unlimited
-from tensorboard_multiprof.common.slices import rows_where
+from tensorboard_multiprof.common.slices import by_slices, gather, rows_where
 from tensorboard_multiprof.errors import UsageError
 from tensorboard_multiprof.knowledge.flops.graph_rules import forward_work
 from tensorboard_multiprof.knowledge.flops.work import tflops
@@ -121,7 +121,7 @@ def _from_events(
     named = True if parameters.name is None else names.equal(events.name, parameters.name)
     rows = rows_where(chosen & named)
     by_shape = parameters.group_by == "shape"
-    keys = [names.index[events.name[rows]]]
+    keys = [gather(names.index, gather(events.name, rows))]
     if by_shape:
         keys.append(shapes.index[events.details[rows]])
     groups = Groups(*keys)
@@ -129,23 +129,23 @@ def _from_events(
 
     host_self = host_self_times(profile)
     all_host_ns = int(host_self.sum(where=chosen))
-    host_self = host_self[rows]
-    overlapped = int((host_self < 0).sum())
-    columns = {"calls": groups.counts, "host_self_ns": groups.sum(host_self)}
+    overlapped = int(np.count_nonzero((host_self < 0) & chosen & named))
+    columns = {"calls": groups.counts, "host_self_ns": groups.sum_at(host_self, rows)}
     del host_self
-    time = events.duration[rows]
-    columns["host_total_ns"] = groups.sum(time)
-    longest = rows[groups.largest(time)]
+    host_total = gather(events.duration, rows)
+    columns["host_total_ns"] = groups.sum(host_total)
+    longest = rows[groups.largest(host_total)]
+    del host_total
+    total = events.duration
 
     def sum_given_to(calls: Indices, times: Times) -> Times:
-        place = np.searchsorted(rows, calls)
+        place = by_slices(rows.searchsorted, calls)
         is_listed = place < len(rows)
         is_listed[is_listed] = rows[place[is_listed]] == calls[is_listed]
         return sum_by(groups.index[place[is_listed]], times[is_listed], groups.size)
 
     result = Operators(rows=[], groupings=["name"], ranked_by="host_self_ns")
     if len(work.rows):
-        del time
         duration, owned = events.duration[work.rows], work.owner != NONE
         columns["device_self_ns"] = sum_given_to(work.owner, duration)
         unowned = ~owned if within is None else ~owned & within[work.rows]
@@ -154,8 +154,8 @@ def _from_events(
         if owned.any():
             result.ranked_by = "device_self_ns"
         del duration
-        time = device_total_times(profile)[rows]
-        columns["device_total_ns"] = groups.sum(time)
+        total = device_total_times(profile)
+        columns["device_total_ns"] = groups.sum_at(total, rows)
 
     result.critical_path_left_out = not parameters.wants_path(events)
     if not result.critical_path_left_out:
@@ -180,6 +180,7 @@ def _from_events(
         # Imported only here, since the overview has no FLOPs.
         from tensorboard_multiprof.analysis.operators.flops import flops_by_group
 
+        time = total[rows]
         for row, counts in zip(table, flops_by_group(profile, rows, groups, time), strict=True):
             row.flops, row.tflops = counts
     whole = result.device_ns if result.ranked_by == "device_self_ns" else all_host_ns

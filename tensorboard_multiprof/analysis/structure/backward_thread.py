@@ -13,7 +13,7 @@ from tensorboard_multiprof.analysis.structure.phase_timeline import (
     backward_passes,
     calls_by_process,
 )
-from tensorboard_multiprof.common.slices import rows_where, slices_of
+from tensorboard_multiprof.common.slices import map_slices, rows_where
 from tensorboard_multiprof.model import NEVER, NONE, Indices, Kind, Profile, Times, derived
 
 
@@ -46,22 +46,30 @@ def backward_threads(profile: Profile) -> dict[int, list[int]]:
     }
 
 
+def _waiting_among(
+    profile: Profile, calls: Indices, thread: int, places: Indices
+) -> Iterator[WaitingRanges]:
+    events, work = events_of(profile), device_work(profile)
+    order = np.argsort(launched := events.start[work.origin[places]])
+    launched = np.append(launched[order], NEVER)
+    running = np.append(0, np.cumsum(events.duration[work.rows[places]][order]))
+
+    def waiting(rows: Indices) -> WaitingRanges:
+        rows = rows.compress(events.track.take(rows) == thread)
+        first = np.searchsorted(launched, events.start.take(rows))
+        meets = launched.take(first) < events.ends(rows)
+        rows, first = rows[meets], first[meets]
+        time = running[np.searchsorted(launched, events.ends(rows))] - running[first]
+        return WaitingRanges(rows[time > 0], time[time > 0])
+
+    return map_slices(waiting, calls)
+
+
 @derived
 def ranges_waiting_for_backward(profile: Profile) -> WaitingRanges:
     """Ranges of the thread that runs the model, during which another runs its backward pass."""
-    events, work = events_of(profile), device_work(profile)
-    found, times = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-    for calls, thread, places in _launches_elsewhere(profile):
-        order = np.argsort(launched := events.start[work.origin[places]])
-        duration = events.duration[work.rows[places]]
-        launched = np.append(launched[order], NEVER)
-        running = np.append(0, np.cumsum(duration[order]))
-        for rows in slices_of(calls):
-            rows = rows.compress(events.track.take(rows) == thread)
-            first = np.searchsorted(launched, events.start.take(rows))
-            meets = launched.take(first) < events.ends(rows)
-            rows, first = rows[meets], first[meets]
-            time = running[np.searchsorted(launched, events.ends(rows))] - running[first]
-            found.append(rows[time > 0])
-            times.append(time[time > 0])
-    return WaitingRanges(np.concatenate(found), np.concatenate(times))
+    parts = [WaitingRanges(np.empty(0, np.int32), np.empty(0, np.int64))]
+    for found in _launches_elsewhere(profile):
+        parts += _waiting_among(profile, *found)
+    rows, times = [part.rows for part in parts], [part.device_time for part in parts]
+    return WaitingRanges(np.concatenate(rows), np.concatenate(times))

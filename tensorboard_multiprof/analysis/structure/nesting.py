@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tensorboard_multiprof.analysis.core.groups import stable_order
 from tensorboard_multiprof.analysis.core.selection import HOST_CALLS, events_of, take, with_role
 from tensorboard_multiprof.common.interning import distinct
-from tensorboard_multiprof.common.slices import gather, rows_where, slices_of
+from tensorboard_multiprof.common.slices import gather, map_slices, rows_where, slices_of
 from tensorboard_multiprof.knowledge.roles import Role
 from tensorboard_multiprof.model import (
     NONE,
@@ -56,41 +56,50 @@ def in_nesting_order(events: Events, rows: Indices) -> Indices:
     return rows
 
 
-def _enclosing(events: Events, rows: Indices) -> Indices:
-    """For rows in nesting order, the position of the nearest earlier one that contains each."""
-    # The last entry is what NONE points to: a root that contains everything.
-    end = np.full(len(rows) + 1, np.iinfo(np.int64).max)
-    parent = np.full(len(rows), NONE, np.int32)
-    done, holder, unfound = 0, NONE, []
-    for part in slices_of(rows):
-        spans, duration = np.arange(done, done := done + len(part)), events.duration.take(part)
-        end[spans] = reach = events.start.take(part) + duration
-        # A span of no length at another's very end lies outside it, as in key_averages().
-        reach += duration == 0
-        # A span that the next outlasts is no later span's parent, so the search skips it.
-        is_inside = end.take(spans - 1) >= reach
-        above = np.maximum.accumulate(np.where(is_inside, spans - 1, holder))
-        parent[spans], holder = above, above[-1]
-        for _ in range(_JUMPS):
-            if not len(outlasting := (end.take(above) < reach).nonzero()[0]):
-                break
-            spans, reach = spans.take(outlasting), reach.take(outlasting)
-            parent[spans] = above = parent.take(above.take(outlasting))
-        else:
-            unfound.append((spans, reach))
-    if unfound:
-        spans, reach = map(np.concatenate, zip(*unfound, strict=True))
-        parent[spans] = first_reaching(parent, end[:-1], parent[spans], reach)
+def _enclosing(end: Times, reach: Times) -> Indices:
+    """For spans in nesting order, the nearest earlier one that lasts as far as each reaches."""
+    spans = np.arange(len(end))
+    # A span that the next outlasts is no later span's parent, so the search skips it.
+    is_inside = np.append(False, end[:-1] >= reach[1:])
+    above = np.maximum.accumulate(np.where(is_inside, spans - 1, NONE))
+    parent = above.astype(np.int32)
+    or_root = np.append(end, np.iinfo(np.int64).max)  # NONE points to the last entry.
+    for _ in range(_JUMPS):
+        if not len(outlasting := (or_root.take(above) < reach).nonzero()[0]):
+            return parent
+        spans, reach = spans.take(outlasting), reach.take(outlasting)
+        parent[spans] = above = parent.take(above.take(outlasting))
+    parent[spans] = first_reaching(parent, end, parent[spans], reach)
     return parent
+
+
+def _find_parents(events: Events, rows: Indices, parent: Indices) -> None:
+    """For one track's rows in nesting order. Each slice is nested alone, and then joined."""
+
+    def nest(part: Indices) -> tuple[Indices, Times, Indices, Times]:
+        duration = events.duration.take(part)
+        end = events.start.take(part) + duration
+        # A span of no length at another's very end lies outside it, as in key_averages().
+        reach = end + (duration == 0)
+        above = _enclosing(end, reach)
+        parent.put(part, part.take(above))
+        roots = np.flatnonzero(above == NONE)
+        lasts = np.flatnonzero(end > np.append(np.maximum.accumulate(end[:0:-1])[::-1], NONE))
+        return part[roots], reach[roots], part[lasts], end[lasts]
+
+    # The spans that outlast all later ones so far, and so can hold those of the next slice.
+    stack, ends = rows[:0], np.empty(0, np.int64)
+    for roots, reach, lasting, lasting_ends in map_slices(nest, rows):
+        parent[roots] = np.append(NONE, stack)[np.searchsorted(-ends, -reach, side="right")]
+        kept = ends > lasting_ends[0]
+        stack, ends = np.append(stack[kept], lasting), np.append(ends[kept], lasting_ends)
 
 
 def parents_among(events: Events, mask: Flags) -> Indices:
     """For every event, its parent among the flagged events of its thread, or NONE."""
     parent = np.full(len(events), NONE, np.int32)
-    for unordered in by_track(events, rows_where(mask)):
-        rows = in_nesting_order(events, unordered)
-        for part, above in zip(slices_of(rows), slices_of(_enclosing(events, rows)), strict=True):
-            parent[part] = take(rows, above)
+    for rows in by_track(events, rows_where(mask)):
+        _find_parents(events, in_nesting_order(events, rows), parent)
     return parent
 
 

@@ -195,9 +195,9 @@ def backward_passes(profile: Profile, calls: Indices) -> BackwardPasses:
     nodes |= Intervals.of(events, _marks(profile, operators, Role.GRADIENT_COPY))
 
     # Data-parallel training makes views and collectives while it finishes a backward pass.
-    rest = calls[~with_role(profile, Role.TENSOR_VIEW, Role.HOST_COLLECTIVE)[calls]]
+    rest = calls[~gather(with_role(profile, Role.TENSOR_VIEW, Role.HOST_COLLECTIVE), calls)]
     rest = _outside(events, rest[~nodes.holds_starts(events, rest)], loading)
-    own = rest[is_operator[rest]]
+    own = rest[gather(is_operator, rest)]
     thread = int(np.bincount(events.track[own if len(own) else operators], minlength=1).argmax())
     stops_model = events.track[loading] == thread
     return BackwardPasses(

@@ -23,7 +23,12 @@ from tensorboard_multiprof.readers.torch.bad_times import BeginOrEnd, drop_bad_t
 from tensorboard_multiprof.readers.torch.chunks import CHUNK_BYTES, Chunk
 from tensorboard_multiprof.readers.torch.damage import Damage, DamageLog
 from tensorboard_multiprof.readers.torch.details import DetailParser
-from tensorboard_multiprof.readers.torch.event_numbers import JoinedNumbers, Numbers, numbers_of, or_none
+from tensorboard_multiprof.readers.torch.event_numbers import (
+    JoinedNumbers,
+    Numbers,
+    numbers_of,
+    or_none,
+)
 from tensorboard_multiprof.readers.torch.exact import INVALID
 from tensorboard_multiprof.readers.torch.heads import Heads, Purpose
 from tensorboard_multiprof.readers.torch.merged import separate_ids

@@ -6,7 +6,6 @@ arrives at that very byte, which proves the guess.
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum
@@ -15,11 +14,13 @@ import msgspec
 import numpy as np
 
 from tensorboard_multiprof.common.limits import Limits
-from tensorboard_multiprof.common.machine import usable_cores
 from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.common.units import counted
-from tensorboard_multiprof.common.working_ahead import WorkingAhead
-from tensorboard_multiprof.errors import UsageError
+from tensorboard_multiprof.common.working_ahead import (
+    THREADS_VARIABLE,
+    WorkingAhead,
+    usable_threads,
+)
 from tensorboard_multiprof.readers.torch.event_numbers import COLUMN_OF_FIELD, COLUMNS, Numbers
 from tensorboard_multiprof.readers.torch.records import Arguments, Record
 from tensorboard_multiprof.readers.torch.repair import EVENT_START
@@ -32,9 +33,6 @@ except ImportError:
 else:
     IS_COMPILED = True
 
-THREADS_VARIABLE = "MULTIPROF_SCANNER_THREADS"
-_MAX_THREADS = 4
-"""More would wait for the one thread that collects their columns."""
 _NEXT_EVENT = compile_on_use(rb"\}\s*,\s*(?=" + EVENT_START.pattern + rb")")
 _GUESS_BYTES = 64 << 10
 
@@ -65,10 +63,7 @@ FIELDS = tuple(
 
 def thread_count() -> int:
     """How many threads scan. With 0, Python reads everything."""
-    chosen = os.environ.get(THREADS_VARIABLE) or str(min(usable_cores(), _MAX_THREADS))
-    if not chosen.isdecimal():
-        raise UsageError(f"{THREADS_VARIABLE} must be a whole number: {chosen!r}")
-    return int(chosen) if IS_COMPILED else 0
+    return usable_threads() if IS_COMPILED else 0
 
 
 def reader_in_use() -> str:
