@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Callable
 from operator import attrgetter
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import msgspec
 
@@ -16,7 +16,6 @@ from tensorboard_multiprof.readers.torch import categories
 from tensorboard_multiprof.readers.torch.records import Arguments, Record, count_of, value_of
 from tensorboard_multiprof.readers.torch.stream import TraceStream
 
-T = TypeVar("T")
 Parser: TypeAlias = Callable[[Record], int]
 """Gives the builder's number for the details of a record."""
 
@@ -36,25 +35,14 @@ _THREADS_ROUNDED_AWAY = 10.24
 _MOST_GIGABYTES = 1e6
 
 
-class _Parsed(dict[bytes, T]):
-    """Like `functools.cache`, which would build a tuple for each look-up."""
-
-    def __init__(self, parse: Callable[[bytes], T]) -> None:
-        self._parse = parse
-
-    def __missing__(self, text: bytes) -> T:
-        value = self[text] = self._parse(text)
-        return value
-
-
 class DetailParser:
     def __init__(self, trace: TraceStream, builder: EventsBuilder) -> None:
         self._trace = trace
         self._rows = builder.details
-        self._stack = _Parsed(lambda text: builder.stack(_frames(text)))
-        self._list_text = _Parsed(self._format_list)
-        self._operator = _Parsed(self._parse_operator)
-        self._kernel = _Parsed(self._parse_kernel)
+        self._stack = functools.cache(lambda text: builder.stack(_frames(text)))
+        self._list_text = functools.cache(self._format_list)
+        self._operator = functools.cache(self._parse_operator)
+        self._kernel = functools.cache(self._parse_kernel)
         self._transfer = functools.cache(self._parse_transfer)
 
     def parser_for(self, kind: Kind, name: str) -> Parser | None:
@@ -71,11 +59,11 @@ class DetailParser:
         if not ((shapes := args.shapes or args.old_shapes) or args.call_stack or args.collective):
             return 0
         key = _join((shapes, args.input_types, args.input_values, args.call_stack, args.gigabytes))
-        return self._operator[key + _collective_key(args) if args.collective else key]
+        return self._operator(key + _collective_key(args) if args.collective else key)
 
     def _of_kernel(self, record: Record) -> int:
         key = _join(_LAUNCH(args := record.args))
-        return self._kernel[key + _collective_key(args) if args.collective else key]
+        return self._kernel(key + _collective_key(args) if args.collective else key)
 
     def _of_transfer(self, record: Record) -> int:
         name = record.name
@@ -92,10 +80,10 @@ class DetailParser:
         shapes, types, values, stack, gigabytes, *collective = key.split(_SEPARATOR)
         moved = _real(gigabytes) if gigabytes else None
         details = Details(
-            shapes=self._list_text[shapes],
-            input_types=self._list_text[types],
-            input_values=self._list_text[values],
-            stack=self._stack[stack],
+            shapes=self._list_text(shapes),
+            input_types=self._list_text(types),
+            input_values=self._list_text(values),
+            stack=self._stack(stack),
             size_bytes=round(moved * 1e9) if moved and moved < _MOST_GIGABYTES else None,
             collective=_collective(collective),
         )
@@ -124,7 +112,8 @@ class DetailParser:
         return self._rows[Details(size_bytes=_count(size), pageable=pageable)]
 
     def _format_list(self, text: bytes) -> str | None:
-        self._trace.check_nesting(text, "in an operator's inputs")
+        if len(text) > self._trace.limits.nesting:
+            self._trace.check_nesting(text, "in an operator's inputs")
         return msgspec.json.format(text, indent=0).decode() if text.startswith(b"[") else None
 
 
