@@ -48,8 +48,11 @@ def _around_peer(
     theirs = peer_cost(bench.peers, peer, trace)
     if bench.peers and isinstance(theirs, Cost) and theirs.seconds < _QUICK_PEER_SECONDS:
         again = functools.partial(measure_peer, bench.peers, peer, trace)
-        mine, theirs = _more_often(bench).in_turns(ours, again)
-        return mine, theirs
+        turns = [
+            ([ours() for _ in range(bench.repeats)], again()) for _ in range(3 * bench.repeats)
+        ]
+        mine, others = zip(*turns, strict=True)
+        return typical([cost for costs in mine for cost in costs]), typical(others)
     return typical([*before, *(ours() for _ in range(bench.repeats))]), theirs
 
 
@@ -135,7 +138,7 @@ def threads(bench: Bench) -> Iterator[Row]:
         with ThreadPoolExecutor(2) as pool:
             return max(pool.map(read, (1, 1)), key=lambda cost: cost.seconds)
 
-    one, two, both = _more_often(bench).in_turns(lambda: read(1), lambda: read(2), side_by_side)
+    one, two, both = _more_often(bench, 9).in_turns(lambda: read(1), lambda: read(2), side_by_side)
     what = f"Reading {_size(trace)} with two threads, against one"
     yield at_least(what, f"{two}; {one}", one.seconds / two.seconds, 1.6, "faster")
     what = "What two cores give here: two one-thread reads side by side, against one"

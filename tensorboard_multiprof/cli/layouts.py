@@ -53,7 +53,8 @@ def _overview(result: Result) -> Iterator[Block]:
         name = mean if typical["basis"] == "steps" else span
         parts = flatten({"breakdown_ns": typical["breakdown_ns"]})
         rows = [{"name": name, **typical}, *result["steps"]]
-        used = [part for part in parts if any(flatten(row)[part] for row in rows)]
+        flat = list(map(flatten, rows))
+        used = [part for part in parts if any(row[part] for row in flat)]
         title = "Steps" if result["steps"] else None
         yield DisplayTable(title, rows, ["name", "step_class", "tokens", "duration_ns", *used])
     if graph := result["graph"]:

@@ -23,8 +23,8 @@ def tune_own_process() -> None:
     sys.setswitchinterval(0.00005)
     # Arrays of up to 32 MB would leave holes in the heap. A reader's blocks should stay in it, or
     # each would be mapped anew.
-    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 4 << 20)
-    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 16 << 20)
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 6 << 20)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 32 << 20)
     # Or each helper thread would keep a heap of its own.
     _call_glibc("mallopt", _M_ARENA_MAX, 1)
 

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 from tensorboard_multiprof.common.machine import usable_cores
@@ -45,7 +45,10 @@ class WorkingAhead(Generic[T, U]):
     def __init__(self, function: Callable[[T], U], items: Iterator[T], threads: int) -> None:
         self._function, self._items = function, items
         self._turn = threading.Lock()
-        self._room = threading.Semaphore(_AHEAD_PER_THREAD * threads)
+        self._room: SimpleQueue[None] = SimpleQueue()
+        """A token for each item that may be begun. A Semaphore is several times slower."""
+        for _ in range(_AHEAD_PER_THREAD * threads):
+            self._room.put(None)
         self._outcomes: SimpleQueue[SimpleQueue[U | BaseException | _End]] = SimpleQueue()
         """For each item that was begun, in order, the place where its outcome will be."""
         self._is_closed = False
@@ -60,13 +63,13 @@ class WorkingAhead(Generic[T, U]):
         return self
 
     def __next__(self) -> U:
-        if self._outcomes.empty() and self._room.acquire(blocking=False):
+        if self._outcomes.empty() and self._has_room(wait=False):
             self._work_on_next()
         place = self._outcomes.get()
-        while place.empty() and self._room.acquire(blocking=False):
+        while place.empty() and self._has_room(wait=False):
             self._work_on_next()
         outcome = place.get()
-        self._room.release()
+        self._room.put(None)
         if isinstance(outcome, _End):
             raise StopIteration
         if isinstance(outcome, BaseException):
@@ -76,12 +79,19 @@ class WorkingAhead(Generic[T, U]):
     def close(self) -> None:
         self._is_closed = True
         for _ in self._helpers:
-            self._room.release()
+            self._room.put(None)
         for helper in self._helpers:
             helper.join()
 
+    def _has_room(self, wait: bool) -> bool:
+        try:
+            self._room.get(wait)
+        except Empty:
+            return False
+        return True
+
     def _help(self) -> None:
-        while self._room.acquire() and not self._is_closed:
+        while self._has_room(wait=True) and not self._is_closed:
             self._work_on_next()
 
     def _work_on_next(self) -> None:

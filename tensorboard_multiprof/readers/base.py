@@ -43,6 +43,8 @@ class InputFile(Protocol):
 
 @dataclass(frozen=True)
 class LocalFile:
+    """An InputFile on the local disk."""
+
     path: Path
 
     @property
@@ -93,6 +95,8 @@ class Piece(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class ReadContext:
+    """What a reader is given besides its files."""
+
     limits: Limits = field(default_factory=Limits.from_environment)
     progress: Callable[[float], None] = lambda fraction: None
     """Takes the fraction read so far, and is cheap to call."""
@@ -103,6 +107,8 @@ Inputs = Sequence[tuple[InputFile, Piece]]
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of file, with the functions that recognise and read it."""
+
     name: str
     source: str
     """The tool that writes it."""

@@ -20,9 +20,10 @@ _DEPTH_CHANGE[list(b"[{")] = 1
 _DEPTH_CHANGE[list(b"]}")] = -1
 _SLICE_BYTES = 1 << 20
 
-SECTION_BYTES = 2 << 20
+SECTION_BYTES = 4 << 20
 """The events of a chunk start in one section. Warnings and the index of chunks name the first event
-of a section, so they do not depend on which code read it."""
+of a section, so they do not depend on which code read it. With smaller ones, the scanner's threads
+wait for each other more often."""
 
 
 def section_end(offset: int) -> int:

@@ -29,7 +29,7 @@ from tensorboard_multiprof.store.files.profile_files import (
 _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 T = TypeVar("T")
 _MANY_EVENTS = 500_000
-"""The analysis of fewer reuses the memory that the reader has freed."""
+"""The analysis of fewer reuses the memory that earlier work has freed."""
 
 
 class _StoredProfile(msgspec.Struct):
@@ -114,8 +114,7 @@ class Entry:
                 return profile
             with reraise_request_errors(self._stored_files):
                 profile = readers.read(self._inputs, ReadContext(progress=progress))
-            if len(profile.events or ()) > _MANY_EVENTS:
-                release_free_memory()
+            _release_memory_after_work_on(profile)
             shared_key, named_key = self._content_keys()
             if not self._files.is_current():
                 # What was read from a file that is being written matches no key.
@@ -144,6 +143,11 @@ class Entry:
             self._cache.save_json(self._key, f"result-{name}", text)
 
 
+def _release_memory_after_work_on(profile: Profile) -> None:
+    if len(profile.events or ()) > _MANY_EVENTS:
+        release_free_memory()
+
+
 def _as_stored(profile: Profile) -> _StoredProfile:
     return _StoredProfile(
         profile.source, profile.events, profile.summaries, profile.facts, profile.warnings
@@ -162,6 +166,7 @@ class _StoredMemo(Memo):
         value = self._cache.load_columns(self._key, name, kind)
         if value is None:
             value = function(profile)
+            _release_memory_after_work_on(profile)
             if value is not None:
                 self._cache.save_columns(self._key, name, value)
         return cast(T, value)
