@@ -60,7 +60,7 @@ def _from_digits(joined: bytes, count: int) -> Times | None:
         digits = _ragged_digits(joined, count)
     if digits is None:
         return None
-    times = digits @ _WEIGHTS + (digits[:, -1] >= 5)
+    times = digits.dot(_WEIGHTS) + (digits[:, -1] >= 5)  # `@` is slower for mixed types.
     return times.view(np.int64) if times.max() <= _LATEST_NS else None
 
 

@@ -28,7 +28,7 @@ from tensorboard_multiprof.store.files.profile_files import (
 # A key becomes a path, and the alias that holds it may have been written by someone else.
 _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 T = TypeVar("T")
-_MANY_EVENTS = 500_000
+_MANY_EVENTS = 2_000_000
 """The analysis of fewer reuses the memory that earlier work has freed."""
 
 
