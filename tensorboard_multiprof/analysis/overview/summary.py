@@ -26,7 +26,6 @@ from tensorboard_multiprof.analysis.operators.table import (
 )
 from tensorboard_multiprof.analysis.overview.costs import Cost, leading_cost
 from tensorboard_multiprof.analysis.overview.step_classes import class_rows, in_words
-from tensorboard_multiprof.analysis.python import benchmarks, functions
 from tensorboard_multiprof.analysis.structure.breakdown import Step, Typical, is_counted, step_times
 from tensorboard_multiprof.analysis.structure.chosen_steps import chosen_steps
 from tensorboard_multiprof.analysis.structure.device_use import DeviceUse, device_use
@@ -229,6 +228,12 @@ def _kernels_headline(kernels: Kernels) -> str:
     return f"{subject}; {short_kernel_name(top.name)} has {format_share(top.share)} of kernel time."
 
 
+def _python_headline(profile: Profile) -> str | None:
+    from tensorboard_multiprof.analysis.python import benchmarks, functions
+
+    return benchmarks.headline(profile) or functions.headline(profile)
+
+
 def _operators_headline(result: Operators) -> str | None:
     if not result.rows or not (time := getattr(result.rows[0], result.ranked_by)):
         return None
@@ -267,11 +272,7 @@ def overview(profile: Profile, parameters: StepParameters) -> Overview:
         sentence = _graph_headline(graph, top_operators.rows)
     elif top_kernels.rows:
         sentence = _kernels_headline(top_kernels)
-    elif other := (
-        benchmarks.headline(profile)
-        or functions.headline(profile)
-        or _operators_headline(top_operators)
-    ):
+    elif other := _python_headline(profile) or _operators_headline(top_operators):
         sentence = other
     elif tables:
         held = ", ".join(table.title.lower() for table in tables)

@@ -17,7 +17,6 @@ from tensorboard_multiprof.analysis.core.selection import (
 )
 from tensorboard_multiprof.analysis.structure import flaws
 from tensorboard_multiprof.analysis.structure.attribution import device_work, main_stream
-from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
 from tensorboard_multiprof.analysis.structure.step_classes import Batches, batches_of
 from tensorboard_multiprof.analysis.structure.step_marks import Marks, chosen_marks, recorded_marks
 from tensorboard_multiprof.common.units import clip, counted, format_duration, indefinite
@@ -287,7 +286,12 @@ def steps_of(profile: Profile, marks: Marks | None) -> Steps:
 def detected_steps(profile: Profile) -> Steps:
     if not profile.events:
         return Steps()
-    return steps_of(profile, recorded_marks(profile) or inferred_marks(profile))
+    if marks := recorded_marks(profile):
+        return steps_of(profile, marks)
+    # Imported only here, since opening a small trace is mostly imports.
+    from tensorboard_multiprof.analysis.structure.inferred_steps import inferred_marks
+
+    return steps_of(profile, inferred_marks(profile))
 
 
 def find_steps(profile: Profile, step_mark: str | None = None) -> Steps:

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar, cast
 
 import msgspec
 
+from tensorboard_multiprof.common.patterns import compile_on_use
 from tensorboard_multiprof.errors import EmptyError, MalformedError
 from tensorboard_multiprof.readers.torch.damage import Damage, DamageLog, at_byte
 from tensorboard_multiprof.readers.torch.repair import (
@@ -36,8 +37,8 @@ BARE_LIST = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
 
 _GAP = re.compile(rb"[ \t\r\n,]*")
 _CUT = re.compile(rb"\}\s*,\s*(?=\{)")
-_BAD_STRING = re.compile('[\udc80-\udcff][^"]*')
-_LAST_EVENT_END = re.compile(rb"\}\s*(?=" + LIST_END.pattern + rb")")
+_BAD_STRING = compile_on_use('[\udc80-\udcff][^"]*')
+_LAST_EVENT_END = compile_on_use(rb"\}\s*(?=" + LIST_END.pattern + rb")")
 _PHASE = re.compile(rb'"ph"\s*:\s*"')
 _MAX_GUESSES = 4
 _MAX_SKIPS = 1000
