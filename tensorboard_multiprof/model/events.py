@@ -414,7 +414,7 @@ def look_up(rows: NDArray[Any], keys: Ids, wanted: Ids) -> Indices:
     """For each wanted key, the first of the rows that has it, or NONE. Each row has one key."""
     if not len(rows):
         return np.full(len(wanted), NONE, np.int32)
-    order = np.argsort(keys, kind="stable")
+    order, wanted = np.argsort(keys, kind="stable"), np.asarray(wanted)
     # With another type, each search would convert all the keys.
     ordered = gather(keys, order).astype(np.promote_types(keys.dtype, wanted.dtype), copy=False)
 

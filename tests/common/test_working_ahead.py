@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 from contextlib import closing
 from itertools import count
 
@@ -37,3 +39,16 @@ def test_it_fetches_only_a_few_ahead_and_no_thread_outlives_it():
         assert next(work) == "0"
     assert next(items) <= 7
     assert threading.active_count() <= before
+
+
+def test_what_it_worked_on_is_freed_without_the_garbage_collector():
+    function = lambda item: item  # noqa: E731
+    alive = weakref.ref(function)
+    gc.disable()
+    try:
+        with closing(WorkingAhead(function, iter(range(9)), 2)) as work:
+            assert sum(work) == 36
+        del function, work
+        assert alive() is None
+    finally:
+        gc.enable()

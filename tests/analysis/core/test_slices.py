@@ -11,13 +11,21 @@ from scripts.docs.pages import ROOT
 from tensorboard_multiprof.analysis.core.intervals import Intervals
 from tensorboard_multiprof.analysis.structure import nesting
 from tensorboard_multiprof.common import slices
+from tensorboard_multiprof.common.working_ahead import THREADS_VARIABLE
 from tensorboard_multiprof.model import NONE, Kind, Track
 from tensorboard_multiprof.model.builder import EventsBuilder
+from tensorboard_multiprof.readers.links import with_links
 from tests.support.command import result_of
 
 SAMPLE = ROOT / "sample_logs/synthetic-resnet18-gpu/synthetic-rank0.pt.trace.json.gz"
 SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 30)), min_size=1, max_size=30)
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def on_two_threads():
+    with patch.dict("os.environ", {THREADS_VARIABLE: "2"}):
+        yield
 
 
 def events_from(spans):
@@ -55,6 +63,38 @@ def test_intervals_of_events_agree_with_one_sort(spans, is_sorted, first_rows, s
     )
     holds = (found.start[:, None] <= end) & (end < found.end[:, None])
     assert counts.tolist() == holds.sum(axis=1).tolist()
+
+
+PLACES = st.tuples(st.integers(0, 1), st.integers(0, 6))
+KINDS = st.sampled_from([Kind.OPERATOR, Kind.OPERATOR, Kind.PYTHON])
+
+
+@seeded
+@given(
+    st.lists(st.tuples(PLACES, st.integers(0, 3), KINDS), min_size=1, max_size=20),
+    st.lists(st.tuples(PLACES, PLACES), min_size=1, max_size=9),
+    st.integers(1, 9),
+)
+def test_a_flow_joins_the_longest_operators_that_start_at_its_ends(spans, flows, slice_rows):
+    builder = EventsBuilder()
+    tracks = [Track("1", "1"), Track("1", "2")]
+    assert builder.tracks.column(tracks).tolist() == [0, 1]
+    for (track, start), duration, kind in spans:
+        builder.add([builder.label(kind, "", "a", tracks[track])], [start], [duration])
+    flows = [sorted(ends, key=lambda place: place[1]) for ends in flows]
+    for flow, ends in enumerate(flows):
+        track, time = zip(*ends, strict=True)
+        builder.flows.append(flow=[flow] * 2, track=track, time=time, end=[False, True])
+
+    def operator_at(place):
+        rows = [n for n, span in enumerate(spans) if span[::2] == (place, Kind.OPERATOR)]
+        return max(rows, key=lambda row: spans[row][1], default=NONE)
+
+    pairs = [tuple(map(operator_at, ends)) for ends in flows]
+    with patch.object(slices, "SLICE_ROWS", slice_rows):
+        links = with_links(builder.build(), builder).links
+    found = list(zip(links.source.tolist(), links.target.tolist(), strict=True))
+    assert found == [pair for pair in pairs if NONE not in pair and pair[0] != pair[1]]
 
 
 @pytest.mark.parametrize("command", ["overview", "operators", "phases"])
