@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     size_t end; /* just after the last event taken */
     size_t row_count, template_count;
-    /* Column n begins at cells[n * max_rows]. If its bit in `used` is clear, all of it is ABSENT. */
+    /* Column n begins at cells[n * max_rows]. Without its bit in `used`, all is ABSENT. */
     int64_t *cells;
     size_t max_rows;
     uint32_t used;

@@ -6,9 +6,9 @@ core's cache, and the caller's thread works too instead of waiting.
 
 from __future__ import annotations
 
+import _thread
 import functools
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -44,7 +44,7 @@ class WorkingAhead(Generic[T, U]):
 
     def __init__(self, function: Callable[[T], U], items: Iterator[T], threads: int) -> None:
         self._function, self._items = function, items
-        self._turn = threading.Lock()
+        self._turn = _thread.allocate_lock()
         self._room: SimpleQueue[None] = SimpleQueue()
         """A token for each item that may be begun. A Semaphore is several times slower."""
         for _ in range(_AHEAD_PER_THREAD * threads):
@@ -52,17 +52,16 @@ class WorkingAhead(Generic[T, U]):
         self._outcomes: SimpleQueue[SimpleQueue[U | BaseException | _End]] = SimpleQueue()
         """For each item that was begun, in order, the place where its outcome will be."""
         self._is_closed = False
-        self._helpers: list[threading.Thread] = []
-        with suppress(RuntimeError):  # Python is exiting, or the system allows no further thread.
-            for _ in range(threads - 1):
-                helper = threading.Thread(target=self._help, name="multiprof-helper", daemon=True)
-                helper.start()
-                self._helpers.append(helper)
+        self._unstarted = threads - 1
+        self._helpers: list[_thread.LockType] = []
+        """For each, a lock that is held until it ends."""
 
     def __iter__(self) -> WorkingAhead[T, U]:
         return self
 
     def __next__(self) -> U:
+        if self._unstarted:  # Not sooner, or Ctrl-C could come before anyone would close them.
+            self._start_helpers()
         if self._outcomes.empty() and self._has_room(wait=False):
             self._work_on_next()
         place = self._outcomes.get()
@@ -78,10 +77,19 @@ class WorkingAhead(Generic[T, U]):
 
     def close(self) -> None:
         self._is_closed = True
-        for _ in self._helpers:
-            self._room.put(None)
-        for helper in self._helpers:
-            helper.join()
+        self._room.put(None)
+        for running in self._helpers:
+            with running:
+                pass
+
+    def _start_helpers(self) -> None:
+        # A threading.Thread runs Python code as it is freed, which can swallow Ctrl-C or SIGTERM.
+        with suppress(RuntimeError):  # Python is exiting, or the system allows no further thread.
+            while self._unstarted > 0:
+                self._unstarted -= 1
+                (running := _thread.allocate_lock()).acquire()
+                _thread.start_new_thread(self._help, (running,))
+                self._helpers.append(running)
 
     def _has_room(self, wait: bool) -> bool:
         try:
@@ -90,9 +98,13 @@ class WorkingAhead(Generic[T, U]):
             return False
         return True
 
-    def _help(self) -> None:
-        while self._has_room(wait=True) and not self._is_closed:
-            self._work_on_next()
+    def _help(self, running: _thread.LockType) -> None:
+        try:
+            while self._has_room(wait=True) and not self._is_closed:
+                self._work_on_next()
+        finally:
+            self._room.put(None)  # This wakes the next helper, which then ends too.
+            running.release()
 
     def _work_on_next(self) -> None:
         place: SimpleQueue[U | BaseException | _End] = SimpleQueue()

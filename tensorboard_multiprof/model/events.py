@@ -422,7 +422,7 @@ def look_up(rows: NDArray[Any], keys: Ids, wanted: Ids) -> Indices:
         place = np.searchsorted(ordered[:-1], part)
         return np.where(ordered[place] == part, rows[order[place]], NONE).astype(np.int32)
 
-    return by_slices(find, wanted)
+    return by_slices(find, wanted.ravel()).reshape(wanted.shape)
 
 
 def _columns(table: object) -> dict[str, NDArray[Any]]:

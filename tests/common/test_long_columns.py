@@ -1,11 +1,10 @@
-import threading
-
 import numpy as np
 import pytest
 
 from tensorboard_multiprof.common import slices
 from tensorboard_multiprof.common.working_ahead import THREADS_VARIABLE
 from tensorboard_multiprof.model import NONE, look_up
+from tests.support.helper_threads import helper_count, no_helper_is_left, soon
 
 ROWS = 5 * slices.SLICE_ROWS + 17
 
@@ -29,6 +28,7 @@ def test_slices_give_what_numpy_gives_for_the_whole(threads, numbers, monkeypatc
     wanted = np.append(numbers, (1 << 32) + 7)
     expected = [first_with.get(key, NONE) for key in wanted.tolist()]
     assert look_up(np.arange(10, 14), keys, wanted).tolist() == expected
+    assert look_up(np.arange(10, 14), keys, 3) == 11
 
 
 @pytest.mark.parametrize(
@@ -36,12 +36,9 @@ def test_slices_give_what_numpy_gives_for_the_whole(threads, numbers, monkeypatc
 )
 def test_only_long_columns_get_a_second_thread(threads, rows, helpers, numbers, monkeypatch):
     monkeypatch.setenv(THREADS_VARIABLE, threads)
-
-    def count_helpers(_):
-        return sum(thread.name == "multiprof-helper" for thread in threading.enumerate())
-
-    assert set(slices.map_slices(count_helpers, numbers[:rows])) == {helpers}
-    assert count_helpers(None) == 0
+    for _ in slices.map_slices(len, numbers[:rows]):
+        assert soon(lambda: helper_count() == helpers)
+    assert no_helper_is_left()
 
 
 def test_an_error_in_any_slice_reaches_the_caller(numbers, monkeypatch):

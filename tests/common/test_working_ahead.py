@@ -3,10 +3,12 @@ import threading
 import weakref
 from contextlib import closing
 from itertools import count
+from unittest.mock import Mock
 
 import pytest
 
 from tensorboard_multiprof.common.working_ahead import WorkingAhead
+from tests.support.helper_threads import helper_count, no_helper_is_left, soon
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -34,11 +36,26 @@ def test_an_error_comes_in_its_turn_and_never_passes_for_the_end(fails_to_fetch)
 
 
 def test_it_fetches_only_a_few_ahead_and_no_thread_outlives_it():
-    before, items = threading.active_count(), count()
+    items = count()
     with closing(WorkingAhead(str, items, 3)) as work:
         assert next(work) == "0"
+        assert soon(lambda: helper_count() == 2)
     assert next(items) <= 7
-    assert threading.active_count() <= before
+    assert no_helper_is_left()
+
+
+def test_no_helper_starts_before_the_first_item_is_asked_for():
+    items = count()
+    work = WorkingAhead(str, items, 3)
+    assert no_helper_is_left()
+    assert next(items) == 0
+    work.close()
+
+
+def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
+    monkeypatch.setattr("_thread.start_new_thread", Mock(side_effect=RuntimeError))
+    with closing(WorkingAhead(str, iter(range(20)), 3)) as work:
+        assert list(work) == list(map(str, range(20)))
 
 
 def test_what_it_worked_on_is_freed_without_the_garbage_collector():
@@ -49,6 +66,6 @@ def test_what_it_worked_on_is_freed_without_the_garbage_collector():
         with closing(WorkingAhead(function, iter(range(9)), 2)) as work:
             assert sum(work) == 36
         del function, work
-        assert alive() is None
+        assert soon(lambda: alive() is None)
     finally:
         gc.enable()

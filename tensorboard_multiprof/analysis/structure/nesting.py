@@ -84,7 +84,7 @@ def _find_parents(events: Events, rows: Indices, parent: Indices) -> None:
         above = _enclosing(end, reach)
         parent.put(part, part.take(above))
         roots = np.flatnonzero(above == NONE)
-        lasts = np.flatnonzero(end > np.append(np.maximum.accumulate(end[:0:-1])[::-1], NONE))
+        lasts = np.flatnonzero(np.append(end[:-1] > np.maximum.accumulate(end[:0:-1])[::-1], True))
         return part[roots], reach[roots], part[lasts], end[lasts]
 
     # The spans that outlast all later ones so far, and so can hold those of the next slice.

@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 import tracemalloc
 from contextlib import contextmanager
 from dataclasses import is_dataclass
@@ -21,6 +20,7 @@ from tensorboard_multiprof.errors import MultiprofError
 from tensorboard_multiprof.readers.io import compression
 from tensorboard_multiprof.readers.torch import columns, scanner, stream
 from tests.readers.torch.helpers import DATA, plain_events, read, recorded, trace
+from tests.support.helper_threads import no_helper_is_left
 from tests.support.traces import operator
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="the scanner needs a C compiler")
@@ -93,7 +93,7 @@ def test_scanning_goes_on_right_after_damage():
 def test_no_thread_outlives_a_failed_read():
     with reading(2, 4096), pytest.raises(MultiprofError, match="too many bytes"):
         read(gzip.compress(recorded("torch213-python-export")), unpacked_bytes=100_000)
-    assert not [each for each in threading.enumerate() if "scanner" in each.name]
+    assert no_helper_is_left()
 
 
 def test_a_trace_can_be_read_while_python_exits():
