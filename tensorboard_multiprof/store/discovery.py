@@ -14,7 +14,7 @@ import msgspec
 from tensorboard_multiprof import readers
 from tensorboard_multiprof.errors import MultiprofError, UnrecognisedError
 from tensorboard_multiprof.model import Notice
-from tensorboard_multiprof.readers.installed import installed_plugins
+from tensorboard_multiprof.readers.installed import Plugin, installed_plugins
 from tensorboard_multiprof.store.cache.cache import METADATA_PREFIX, Cache
 from tensorboard_multiprof.store.digests import build_digest, digest
 from tensorboard_multiprof.store.files.base import FileState, Folder
@@ -84,8 +84,10 @@ def map_requests(function: Callable[[T], U], items: Sequence[T], *, is_remote: b
         return list(threads.map(function, items))
 
 
-def recognise_files(files: Sequence[FileState]) -> list[Recognition]:
-    installed = installed_plugins()
+def recognise_files(
+    files: Sequence[FileState], installed: list[Plugin] | None = None
+) -> list[Recognition]:
+    installed = installed_plugins() if installed is None else installed
     keys = [plugin.key for plugin in installed]
     plugins = readers.import_plugins(installed) if installed else None
 
@@ -117,18 +119,20 @@ class Scanner:
         self,
         roots: Sequence[Root],
         cache: Cache,
-        recognise: Callable[[Sequence[FileState]], list[Recognition]] = recognise_files,
+        recognise: Callable[[Sequence[FileState]], list[Recognition]] | None = None,
     ) -> None:
         self._roots = _named(roots)
         self._cache = cache
-        self._recognise = recognise
+        self._recognise = recognise or (lambda files: recognise_files(files, self._installed))
         self._known: dict[bytes, Recognition] | None = None
         self._folders: dict[tuple[str, ...], tuple[list[Recognition], list[ListedProfile]]] = {}
+        self._installed: list[Plugin] = []
         self._plugins: list[str] = []
 
     def scan(self, on_partial: Callable[[Listing], None] | None = None) -> Listing:
         """`on_partial` is given what has been found so far, now and then."""
-        plugins = [plugin.key for plugin in installed_plugins()]
+        self._installed = installed_plugins()
+        plugins = [plugin.key for plugin in self._installed]
         locations = [os.fsencode(root.location) for root in self._roots]
         key = METADATA_PREFIX + digest(build_digest(), plugins, locations)
         if self._known is None or plugins != self._plugins:
