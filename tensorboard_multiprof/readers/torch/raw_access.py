@@ -72,13 +72,14 @@ def _arguments(file: InputFile, events: Events, index: int) -> dict[str, Any]:
     with file.open() as stream:
         trace = TraceStream(file, stream, ReadContext())
         text = trace.read_range(start, end)
-    reader = ChunkReader(trace, iter([b"[", text, b"]"]), decode_elements, DamageLog(file.name))
+    reader = ChunkReader(trace, iter([b"[", text, b"]"]), decode_records, DamageLog(file.name))
     reader.read_header()
+    name = events.name_of(index)
     matches = [
-        element
+        (run.text, place)
         for run in reader.chunks()
-        for element, record in zip(run.events, decode_records(run.text), strict=True)
-        if _could_be(record, events, index)
+        for place, record in enumerate(run.events)
+        if record.name == name and _could_be(record, events, index)
     ]
     # In whole microseconds, events can share a name, start and track. Their order decides.
     alike = np.ones(index - first_row, np.bool_)
@@ -87,14 +88,14 @@ def _arguments(file: InputFile, events: Events, index: int) -> dict[str, Any]:
     position = int(np.count_nonzero(alike))
     if position >= len(matches):
         raise MalformedError(f"{file.name}: the file has changed since it was read")
-    trace.check_nesting(bytes(matches[position]), f"in event number {index}")
-    arguments = members(members(matches[position]).get("args", ABSENT))
+    text, place = matches[position]
+    element = decode_elements(text)[place]
+    trace.check_nesting(bytes(element), f"in event number {index}")
+    arguments = members(members(element).get("args", ABSENT))
     return {key: value_of(value) for key, value in arguments.items()}
 
 
 def _could_be(record: Record, events: Events, index: int) -> bool:
-    if record.name != events.name_of(index):
-        return False
     track = events.tracks[events.track[index]]
     return (
         purpose_of(record.ph, record.name, record.cat) <= Purpose.BEGIN
