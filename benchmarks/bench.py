@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import grow
-from benchmarks.measure import Cost, measure, typical
+from benchmarks.measure import POLL_SECONDS, Cost, measure, typical
 from scripts.docs.pages import ROOT
 
 MB = 10**6
@@ -60,6 +60,7 @@ class Bench:
     repeats: int = 3
     scale: float = 1.0
     """Shrinks every input, for trying the benchmarks themselves."""
+    poll_seconds: float = POLL_SECONDS
 
     def input_folder(self, name: str, make: Callable[[Path], object]) -> Path:
         """A folder that `make` has filled, now or in an earlier run."""
@@ -109,7 +110,9 @@ class Bench:
 
     def multiprof(self, *arguments: str | Path, cache: str, **variables: str) -> Cost:
         command = [sys.executable, "-m", "tensorboard_multiprof", *arguments]
-        return measure(command, {"MULTIPROF_CACHE_DIR": cache, **variables}, folder=self.folder)
+        return measure(
+            command, {"MULTIPROF_CACHE_DIR": cache, **variables}, self.folder, self.poll_seconds
+        )
 
     def cold(self, *arguments: str | Path, **variables: str) -> Callable[[], Cost]:
         """Measures the command once with an empty cache, each time that it is called."""

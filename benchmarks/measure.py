@@ -18,7 +18,7 @@ from statistics import median
 
 import psutil
 
-_POLL_SECONDS = 0.2
+POLL_SECONDS = 0.2
 """Each look takes some milliseconds from a core that the measured command may need."""
 
 
@@ -54,7 +54,10 @@ def typical(costs: Sequence[Cost]) -> Cost:
 class TreeMemory:
     """While open, watches the summed resident memory of a process and its descendants."""
 
-    def __init__(self, pid: int, *, with_root: bool = True) -> None:
+    def __init__(
+        self, pid: int, *, with_root: bool = True, poll_seconds: float = POLL_SECONDS
+    ) -> None:
+        self._poll_seconds = poll_seconds
         self.peak_bytes = 0
         self._with_root = with_root
         self._pid = pid
@@ -70,7 +73,7 @@ class TreeMemory:
         self._thread.join()
 
     def _watch(self) -> None:
-        while not self._done.wait(_POLL_SECONDS):
+        while not self._done.wait(self._poll_seconds):
             with contextlib.suppress(psutil.Error):
                 root = psutil.Process(self._pid)
                 tree = root.children(recursive=True) + ([root] if self._with_root else [])
@@ -98,7 +101,10 @@ def _read_ahead(command: Sequence[str | Path]) -> None:
 
 
 def measure(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, folder: Path | None = None
+    command: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+    poll_seconds: float = POLL_SECONDS,
 ) -> Cost:
     """Memory is the larger of the sampled sum and the exact peak of the largest process."""
     _read_ahead(command)
@@ -112,7 +118,7 @@ def measure(
                 env={**os.environ, **(env or {})},
                 cwd=folder,
             )
-        with TreeMemory(launcher.pid, with_root=False) as memory:
+        with TreeMemory(launcher.pid, with_root=False, poll_seconds=poll_seconds) as memory:
             launcher.wait()
         if launcher.returncode:
             last_line = log.read_text(errors="replace").strip().splitlines()[-1:]

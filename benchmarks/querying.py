@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchmarks.bench import GB, MB, Bench, Row, at_most
 from benchmarks.measure import Cost, measure, typical
 
 _GROUP_BY = "SELECT name, count(*), sum(duration_ns) FROM events GROUP BY name"
+_POLL_SECONDS = 0.02
+"""The process of a cached query is so short-lived that rarer looks would miss its memory."""
 _LOAD = "import sys, tensorboard_multiprof as multiprof; profile = multiprof.load(sys.argv[1])"
 
 
@@ -31,6 +34,7 @@ def events(bench: Bench) -> Iterator[Row]:
 
 
 def group_by(bench: Bench) -> Iterator[Row]:
+    bench = replace(bench, poll_seconds=_POLL_SECONDS)
     trace = bench.grown(GB)
     with bench.new_cache() as cache:
         bench.multiprof("overview", trace, cache=cache)
@@ -43,6 +47,8 @@ def group_by(bench: Bench) -> Iterator[Row]:
 
 
 def many_ranks(bench: Bench) -> Iterator[Row]:
+    bench = replace(bench, poll_seconds=_POLL_SECONDS)
+
     def cold_and_cached(count: int) -> tuple[Cost, Cost]:
         with bench.new_cache() as cache:
             arguments = "sql", bench.ranks(count, 50 * MB), _GROUP_BY
